@@ -1,0 +1,3 @@
+from mscspark.cli import main
+
+main()

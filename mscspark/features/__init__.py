@@ -1,0 +1,1 @@
+"""Clauses to the features that the SVMs and the FCA diagrams read."""

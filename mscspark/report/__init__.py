@@ -1,0 +1,1 @@
+"""Reports, diagrams, exports and samples, made from finished tables."""
