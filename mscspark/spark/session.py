@@ -1,0 +1,110 @@
+"""A Spark session: the caller's, the one that spark-submit set up, or a quiet one of our own."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from mscspark import storage
+from mscspark.errors import MscsparkError
+from mscspark.spark.failures import explained
+
+_DEFAULTS = {"spark.ui.showConsoleProgress": "false"}
+_LOCAL_DEFAULTS = {
+    "spark.ui.enabled": "false",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+}
+# Python does the heavy work, and the optimising compiler would take a core from it for most of a short run.
+_JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+
+
+@contextmanager
+def session(
+    master: str | None = None,
+    *,
+    name: str = "mscspark",
+    properties: Mapping[str, str] | None = None,
+    verbose: bool = False,
+) -> Iterator[SparkSession]:
+    """A session, with `storage` set to reach S3 as it does, and its failures as `MscsparkError`.
+
+    One that is already running is used as it is and left running. `master` and `properties` yield to what
+    spark-submit gave. `verbose` lets Spark's log through.
+    """
+    borrowed = SparkContext._active_spark_context is not None
+    given = dict(properties or {}) | ({"spark.master": master} if master else {})
+    with explained():
+        spark = SparkSession.builder.getOrCreate() if borrowed else _start(name, given, verbose)
+        try:
+            hadoop = spark.sparkContext._jsc.hadoopConfiguration()
+            storage.configure_s3(_s3_properties(hadoop))
+            yield spark
+        finally:
+            if not borrowed:
+                spark.stop()
+
+
+def _s3_properties(hadoop: Any) -> dict[str, str]:
+    # One call each, as Hadoop has over a hundred defaults under this prefix.
+    found = hadoop.getValByRegex(r"^fs\.s3a\..*(endpoint|region|key|token|arn|provider|ssl\.enabled)$")
+    return {key.removeprefix(storage.S3_PREFIX): hadoop.get(key) for key in found}
+
+
+def _start(name: str, given: dict[str, str], verbose: bool) -> SparkSession:
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    SparkContext._ensure_initialized(gateway=SparkContext._gateway or _launch(given, submitted, verbose))
+    conf = SparkConf()
+    if not submitted:
+        conf.setAll(list(given.items())).setAppName(given.get("spark.app.name", name))
+    local = str(conf.get("spark.master", "local")).partition("[")[0] == "local"
+    for key, value in (_DEFAULTS | (_LOCAL_DEFAULTS if local else {}) | given).items():
+        conf.setIfMissing(key, value)
+    if local or not submitted:
+        os.environ.setdefault("PYSPARK_PYTHON", conf.get("spark.pyspark.python") or sys.executable)
+    if submitted and not verbose and _logs_by_default():
+        conf.setIfMissing("spark.log.level", "ERROR")
+    spark = SparkSession.builder.config(conf=conf).getOrCreate()
+    if local and not conf.contains("spark.sql.shuffle.partitions"):
+        spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)
+    return spark
+
+
+def _logs_by_default() -> bool:
+    """Whether the site has no log4j settings of its own."""
+    jvm: Any = SparkContext._jvm
+    own = jvm.Thread.currentThread().getContextClassLoader().getResource("log4j2.properties")
+    named = (jvm.System.getProperty(f"log4j{version}.configurationFile") for version in ("", "2"))
+    return own is None and not any(named)
+
+
+def _launch(given: dict[str, str], submitted: bool, verbose: bool) -> Any:
+    """Start the JVM, or under spark-submit connect to it."""
+    if submitted:
+        return launch_gateway()
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
+        place = f"under JAVA_HOME ({home})" if home else "on the PATH"
+        raise MscsparkError(f"Spark needs Java 17 or 21, and there is no `java` {place}")
+    if _JAVA_OPTIONS not in (options := os.environ.get("SPARK_SUBMIT_OPTS", "")):
+        os.environ["SPARK_SUBMIT_OPTS"] = f"{_JAVA_OPTIONS} {options}"
+    os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{max(2, (os.cpu_count() or 1) // 2)}g")
+    with tempfile.TemporaryFile("a+", errors="replace") as log:
+        streams = {} if verbose else {"stdout": log, "stderr": subprocess.STDOUT}
+        try:
+            return launch_gateway(SparkConf(loadDefaults=False).setAll(list(given.items())), streams)
+        except PySparkRuntimeError as error:
+            log.seek(0)
+            said = [line.strip() for line in log if not line.startswith(("WARNING", "\tat "))]
+            cause = " ".join(said[:2]) or "Java exited"
+            raise MscsparkError(f"Spark, which needs Java 17 or 21, did not start: {cause}") from error

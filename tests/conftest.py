@@ -1,0 +1,34 @@
+from dataclasses import dataclass
+
+import pytest
+
+from mscspark.cli import main
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """One session for the whole test run. Commands called through `cli` borrow it."""
+    from mscspark.spark.session import session
+
+    with session("local[2]") as running:
+        yield running
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `mscspark ARGUMENTS...` in this process. Ask for `spark` too if the command needs it."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Result(stopped.value.code, *capsys.readouterr())
+
+    return run
