@@ -1,0 +1,84 @@
+"""Corpus-wide mutual information between each modal, or sense of one, and its subjects and verbs."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+ROLES = ("subject", "verb")
+
+PAIRS = pa.schema(
+    [
+        ("modal", pa.string()),
+        ("sense", pa.string()),
+        ("role", pa.string()),
+        ("word", pa.string()),
+        ("count", pa.int64()),
+    ]
+)
+"""Addable counts of a modal with a word. A null sense stands for all senses."""
+
+SenseCounts = Mapping[tuple[str, str | None], int]
+"""Occurrences of each modal in each sense. A null sense is one that the model could not name."""
+
+# Words' own counts ride along as rows with no modal, so that one shuffle by word does the work of a join.
+_MUTUAL_INFORMATION = """
+WITH cells AS (
+    SELECT /*+ REPARTITION(role, word) */ * FROM (
+        SELECT modal, sense, role, word, count FROM {pairs}
+        UNION ALL SELECT NULL, NULL, 'subject', subject_lemma, count FROM {word_counts}
+        UNION ALL SELECT NULL, NULL, 'verb', verb_lemma, count FROM {word_counts}
+    ) WHERE word IS NOT NULL
+), summed AS (
+    SELECT modal, sense, role, word, sum(count) AS count FROM cells GROUP BY modal, sense, role, word
+), margins AS (
+    SELECT *,
+        from_json({modal_counts}, 'map<string, map<string, bigint>>')[modal][coalesce(sense, '')] AS modal_count,
+        sum(if(modal IS NULL, count, NULL)) OVER (PARTITION BY word, role) AS word_count,
+        bigint({total}) AS total
+    FROM summed
+)
+SELECT modal, sense, role, word, count, modal_count, word_count, total,
+    log2(double(count) * total / (double(modal_count) * word_count)) AS mi
+FROM margins WHERE modal IS NOT NULL
+"""
+
+
+def associations(occurrences: DataFrame, word_counts: DataFrame) -> DataFrame:
+    """The `associations` table. A word may have several rows of `word_counts`, as in a union of runs."""
+    senses = {(modal, sense): n for modal, sense, n in occurrences.groupBy("modal", "sense").count().collect()}
+    (total,) = word_counts.selectExpr("coalesce(sum(count), 0)").collect()[0]
+    by_sense = occurrences.unpivot(["modal", "sense"], list(ROLES), "role", "word")
+    pairs = by_sense.where("sense IS NOT NULL").union(by_sense.selectExpr("modal", "NULL", "role", "word"))
+    return mutual_information(pairs.groupBy(pairs.columns).count(), word_counts, senses, total)
+
+
+def count_pairs(occurrences: pa.Table) -> pa.Table:
+    """The `PAIRS` of some occurrences. Each shard counts its own, so that Spark SQL reads few rows."""
+    tables = []
+    for role in ROLES:
+        ones = occurrences.select(["modal", "sense", role]).rename_columns(["modal", "sense", "word"])
+        by_sense = ones.group_by(ones.column_names, use_threads=False).aggregate([([], "count_all")])
+        overall = by_sense.group_by(["modal", "word"], use_threads=False).aggregate([("count_all", "sum")])
+        for counted in (by_sense.drop_null(), overall.drop_null()):
+            senses = counted["sense"] if "sense" in counted.column_names else pa.nulls(len(counted))
+            columns = [counted["modal"], senses, pa.repeat(role, len(counted)), counted["word"], counted[-1]]
+            tables.append(pa.table(columns, schema=PAIRS))
+    return pa.concat_tables(tables)
+
+
+def mutual_information(pairs: DataFrame, word_counts: DataFrame, senses: SenseCounts, total: int) -> DataFrame:
+    """The `associations` table from `PAIRS`, in a corpus of `total` words."""
+    modal_counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for (modal, sense), count in senses.items():
+        for key in {sense or "", ""}:
+            modal_counts[modal][key] += count
+    return pairs.sparkSession.sql(
+        _MUTUAL_INFORMATION,
+        pairs=pairs,
+        word_counts=word_counts,
+        modal_counts=json.dumps(modal_counts),
+        total=total,
+    )
