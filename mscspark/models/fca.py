@@ -1,0 +1,245 @@
+"""Senses from formal concept analysis: the fifth layer of Yu, Li and Hong (2017).
+
+A clause with exactly a pattern's attributes takes its sense; otherwise it takes the sense of a pattern
+with a similarity of at least 2/3. docs/fca.md lists what the paper leaves open and what is chosen here.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from mscspark.clauses import MODALS, Clauses
+from mscspark.errors import BundleError
+from mscspark.features.attributes import Bits, Scale, set_keys, shared, value_keys
+from mscspark.models.formal_context import Context, Indices
+from mscspark.vocabulary import Vocabulary, string_buffers
+
+FORMAT_VERSION = 1
+MIN_SIMILARITY = 2 / 3
+NEAR = "close to "
+"""Starts the rule of a clause that is similar to a pattern but lacks an attribute that its rule names."""
+
+# Clauses compared with all patterns at once: few enough for the comparison to stay in the CPU's cache.
+_CHUNK = 64
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """The objects of a context that clauses are matched with, the commonest first."""
+
+    objects: Indices
+    """Rows of the context."""
+    sense: Indices
+    """Indices into `Diagrams.senses`."""
+    rule: pa.Array
+    premise: Bits
+    """The attributes that each rule names."""
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """The model of one modal. Its context counts samples by `Diagrams.senses`."""
+
+    scale: Scale
+    context: Context
+    patterns: Patterns
+
+    @cached_property
+    def intents(self) -> Bits:
+        return self.context.intents[self.patterns.objects]
+
+    @cached_property
+    def size(self) -> int:
+        """The number of attributes in a pattern: one for each MI, trait and metadata column."""
+        return int(np.bitwise_count(self.intents[0]).sum())
+
+    def match(self, bits: Bits) -> Indices:
+        """The pattern for each set of attributes, or -1 where none is similar enough."""
+        keys = set_keys(bits)
+        found = self._exact.find(keys)
+        if len(missed := np.flatnonzero(found < 0)):
+            _, first, repeats = np.unique(keys[missed], return_index=True, return_inverse=True)
+            distinct = bits[missed[first]]
+            similar = [self._similar(distinct[at : at + _CHUNK]) for at in range(0, len(distinct), _CHUNK)]
+            found[missed] = np.concatenate(similar)[repeats]
+        return found
+
+    def _similar(self, bits: Bits) -> Indices:
+        common = shared(bits, self.intents)
+        most = common.max(axis=1)
+        nearest = common == most[:, None]
+        # Sums of whole numbers are exact, so the vote does not depend on the batch.
+        sense = (nearest @ self._votes).argmax(axis=1)
+        chosen = (nearest & (self.patterns.sense == sense[:, None])).argmax(axis=1)
+        return np.where(most / self.size >= MIN_SIMILARITY, chosen, -1)
+
+    @cached_property
+    def _exact(self) -> Vocabulary:
+        return Vocabulary(set_keys(self.intents))
+
+    @cached_property
+    def _votes(self) -> NDArray[np.float32]:
+        counts = self.context.counts[self.patterns.objects]
+        return (counts * (np.arange(counts.shape[1]) == self.patterns.sense[:, None])).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Match:
+    """Why one clause got its FCA sense."""
+
+    attributes: list[str]
+    missing: list[str]
+    """The pattern's attributes that the clause lacks."""
+    similarity: float
+    counts: dict[str, int]
+    """The samples that have exactly the pattern's attributes, by sense."""
+
+
+@dataclass(frozen=True)
+class Diagrams:
+    """A diagram for each modal that had training items."""
+
+    senses: tuple[str, ...]
+    metadata_columns: tuple[str, ...]
+    by_modal: dict[str, Diagram]
+
+    def predict(self, clauses: Clauses, metadata: pa.Table | None = None) -> pa.Table:
+        """`fca_sense` and `fca_rule` for each clause; null where no pattern is similar enough."""
+        keys = value_keys(clauses, metadata, self.metadata_columns)
+        answers, starts = self._answers
+        chosen = np.zeros(len(clauses), np.intp)
+        for modal in np.flatnonzero(np.bincount(clauses.modal)):
+            if diagram := self.by_modal.get(MODALS[modal]):
+                rows = np.flatnonzero(clauses.modal == modal)
+                bits = diagram.scale.apply(keys[rows])
+                found = diagram.match(bits)
+                near = (diagram.patterns.premise[found] & ~bits).any(axis=1)
+                answer = starts[MODALS[modal]] + found + near * len(diagram.intents)
+                chosen[rows] = np.where(found < 0, 0, answer)
+        return answers.take(chosen)
+
+    def explain(self, clauses: Clauses, metadata: pa.Table | None = None) -> list[Match | None]:
+        """The pattern that each clause matched."""
+        keys = value_keys(clauses, metadata, self.metadata_columns)
+        return [self._explain(MODALS[modal], row) for modal, row in zip(clauses.modal, keys, strict=True)]
+
+    def _explain(self, modal: str, keys: NDArray[np.uint64]) -> Match | None:
+        if not (diagram := self.by_modal.get(modal)):
+            return None
+        (bits,) = diagram.scale.apply(keys[None])
+        if (found := diagram.match(bits[None])[0]) < 0:
+            return None
+        pattern, counts = diagram.intents[found], diagram.context.counts[diagram.patterns.objects[found]]
+        return Match(
+            attributes=diagram.scale.names(bits),
+            missing=diagram.scale.names(pattern & ~bits),
+            similarity=int(np.bitwise_count(pattern & bits).sum()) / diagram.size,
+            counts={self.senses[i]: int(counts[i]) for i in np.argsort(-counts, kind="stable") if counts[i]},
+        )
+
+    @cached_property
+    def _answers(self) -> tuple[pa.Table, dict[str, int]]:
+        """Every possible row of `predict`, null first, and where each modal's rows start."""
+        senses: list[str | None] = [None]
+        rules: list[str | None] = [None]
+        starts = {}
+        for modal, diagram in self.by_modal.items():
+            starts[modal] = len(rules)
+            own = diagram.patterns.rule.to_pylist()
+            senses += [self.senses[sense] for sense in diagram.patterns.sense.tolist()] * 2
+            rules += own + [NEAR + rule for rule in own]
+        columns = {"fca_sense": pa.array(senses, pa.string()), "fca_rule": pa.array(rules, pa.string())}
+        return pa.table(columns), starts
+
+    def to_files(self) -> dict[str, bytes]:
+        tables = {modal: _tables(diagram) for modal, diagram in self.by_modal.items()}
+        header = {
+            "format_version": FORMAT_VERSION,
+            "senses": self.senses,
+            "metadata_columns": self.metadata_columns,
+            "modals": {
+                modal: {
+                    "attributes": diagram.scale.attributes,
+                    "rows": {name: len(table) for name, table in tables[modal].items()},
+                }
+                for modal, diagram in self.by_modal.items()
+            },
+        }
+        files = {"fca.json": json.dumps(header, indent=1).encode()}
+        for name in _TABLES:
+            sink = pa.BufferOutputStream()
+            table = pa.concat_tables([parts[name] for parts in tables.values()])
+            pq.write_table(table, sink, compression="zstd", compression_level=12)
+            files[f"fca_{name}.parquet"] = sink.getvalue().to_pybytes()
+        return files
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> "Diagrams":
+        try:
+            header = json.loads(files["fca.json"])
+            if header["format_version"] > FORMAT_VERSION:
+                raise BundleError("fca.json is from a later release of mscspark: upgrade to read it")
+            tables = {name: _read(files[f"fca_{name}.parquet"]) for name in _TABLES}
+            by_modal = {}
+            for modal, entry in header["modals"].items():
+                own = {name: table[: entry["rows"][name]] for name, table in tables.items()}
+                tables = {name: table[entry["rows"][name] :] for name, table in tables.items()}
+                by_modal[modal] = _diagram(tuple(entry["attributes"]), **own)
+            return cls(tuple(header["senses"]), tuple(header["metadata_columns"]), by_modal)
+        except BundleError:
+            raise
+        except (KeyError, TypeError, ValueError, OSError) as error:
+            raise BundleError(f"the bundle's FCA files are damaged ({error})") from error
+
+
+_TABLES = ("scales", "objects", "patterns")
+
+
+def _tables(diagram: Diagram) -> dict[str, pa.Table]:
+    scale, context, patterns = diagram.scale, diagram.context, diagram.patterns
+    counts = pa.FixedSizeListArray.from_arrays(context.counts.ravel(), context.counts.shape[1])
+    return {
+        "scales": pa.table({"feature": scale.feature, "value": scale.value, "bits": _binary(scale.bits)}),
+        "objects": pa.table({"bits": _binary(context.intents), "counts": counts}),
+        "patterns": pa.table(
+            {
+                "object": patterns.objects,
+                "sense": patterns.sense,
+                "rule": patterns.rule,
+                "bits": _binary(patterns.premise),
+            }
+        ),
+    }
+
+
+def _diagram(attributes: tuple[str, ...], scales: Any, objects: Any, patterns: Any) -> Diagram:
+    counts = objects["counts"].flatten().to_numpy().reshape(len(objects), -1)
+    return Diagram(
+        Scale(attributes, scales["feature"].to_numpy(), pa.concat_arrays([scales["value"]]), _bits(scales)),
+        Context(attributes, _bits(objects), counts),
+        Patterns(
+            patterns["object"].to_numpy(),
+            patterns["sense"].to_numpy(),
+            pa.concat_arrays([patterns["rule"]]),
+            _bits(patterns),
+        ),
+    )
+
+
+def _read(data: bytes) -> pa.RecordBatch:
+    return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False).combine_chunks().to_batches()[0]
+
+
+def _binary(bits: Bits) -> pa.Array:
+    return pa.array([row.tobytes() for row in bits], pa.binary())
+
+
+def _bits(rows: pa.RecordBatch) -> Bits:
+    return string_buffers(rows["bits"])[0].copy().view(np.uint64).reshape(len(rows), -1)

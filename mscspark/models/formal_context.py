@@ -1,0 +1,87 @@
+"""A formal context and its structural partial-ordered attribute diagram (Yu, Li and Hong 2017).
+
+The paper does not say how a node's children are chosen. Here the next child is the unused attribute
+that covers most of the objects not yet placed, the first such attribute on a tie.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mscspark.features.attributes import Bits, pack, unpack
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Node:
+    attributes: tuple[int, ...]
+    """What this node's objects share and its parent's do not."""
+    objects: Indices
+    children: tuple["Node", ...]
+
+    def lines(self, above: tuple[int, ...] = ()) -> Iterator[tuple[int, tuple[int, ...]]]:
+        """Each object with the attributes on the line that leads to it from the top."""
+        line = above + self.attributes
+        placed = {int(item) for child in self.children for item in child.objects}
+        yield from ((item, line) for item in self.objects.tolist() if item not in placed)
+        for child in self.children:
+            yield from child.lines(line)
+
+
+@dataclass(frozen=True)
+class Context:
+    """Objects, attributes and which has which. An object stands for one or more labelled samples."""
+
+    attributes: tuple[str, ...]
+    intents: Bits
+    """[objects] Each object's attributes."""
+    counts: NDArray[np.int64]
+    """[objects, senses] The samples that each object stands for."""
+
+    @cached_property
+    def incidence(self) -> NDArray[np.bool_]:
+        return unpack(self.intents, len(self.attributes))
+
+    def intent(self, objects: Sequence[int] | Indices) -> Indices:
+        """f: the attributes that all these objects have."""
+        common = np.bitwise_and.reduce(self.intents[np.asarray(objects, np.intp)], axis=0, keepdims=True)
+        return np.flatnonzero(unpack(common, len(self.attributes)))
+
+    def extent(self, attributes: Sequence[int] | Indices) -> Indices:
+        """g: the objects that have all these attributes."""
+        wanted = pack(np.isin(np.arange(len(self.attributes)), attributes)[None])
+        return np.flatnonzero((self.intents & wanted == wanted).all(axis=1))
+
+    def with_objects_clarified(self) -> "Context":
+        """One of each set of equal objects, holding the counts of them all; the commonest first."""
+        intents, merged = np.unique(self.intents, axis=0, return_inverse=True)
+        counts = np.zeros((len(intents), self.counts.shape[1]), np.int64)
+        np.add.at(counts, merged.ravel(), self.counts)
+        order = np.argsort(-counts.sum(axis=1), kind="stable")
+        return Context(self.attributes, intents[order], counts[order])
+
+    def with_attributes_clarified(self) -> "Context":
+        """The first of each set of attributes that have equal objects."""
+        kept = np.sort(np.unique(pack(self.incidence.T), axis=0, return_index=True)[1])
+        return Context(tuple(self.attributes[i] for i in kept), pack(self.incidence[:, kept]), self.counts)
+
+    def spoad(self) -> Node:
+        """The top node of the diagram."""
+        return self._node(np.arange(len(self.intents)), np.empty(0, np.intp))
+
+    def _node(self, objects: Indices, above: Indices) -> Node:
+        intent = self.intent(objects)
+        children, left = [], objects
+        while len(objects) > 1:
+            cover = self.counts[left].sum(axis=1) @ self.incidence[left]
+            cover[intent] = 0
+            if not cover.any():
+                break
+            holds = self.incidence[left, cover.argmax()]
+            children.append(self._node(left[holds], intent))
+            left = left[~holds]
+        return Node(tuple(np.setdiff1d(intent, above, assume_unique=True).tolist()), objects, tuple(children))
