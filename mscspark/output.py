@@ -14,13 +14,16 @@ from mscspark.schema import FORMAT_VERSION
 
 TABLES = ("occurrences", "documents", "word_counts", "associations", "skipped")
 RUN_FILE = "run.json"
-WORK_FOLDER = "_work"
+WORK_FOLDER = "_unfinished"
 """Holds a run until it is whole."""
 
 
 def parquet_files(folder: str) -> list[fs.FileInfo]:
-    """The files of a table's folder that Parquet readers take, by name."""
-    return [file for file in storage.entries(folder) if not file.base_name.startswith((".", "_"))]
+    """The live files of a table's folder, by name."""
+    files = storage.entries(folder)
+    return [
+        file for file in files if file.extension == "parquet" and not file.base_name.startswith((".", "_"))
+    ]
 
 
 def dataset(folder: str) -> ds.Dataset:

@@ -107,6 +107,11 @@ def exists(path: Location) -> bool:
     return bool(filesystem.get_file_info(inner).type != fs.FileType.NotFound)
 
 
+def is_file(path: Location) -> bool:
+    filesystem, inner = locate(path)
+    return bool(filesystem.get_file_info(inner).is_file)
+
+
 def entries(folder: Location) -> list[fs.FileInfo]:
     """What a folder holds, by name; nothing if it is absent."""
     filesystem, inner = locate(folder)
@@ -141,3 +146,13 @@ def write_bytes(path: Location, data: bytes | pa.Buffer) -> None:
             with suppress(OSError):
                 filesystem.delete_file(draft)
         raise
+
+
+def remove(path: Location) -> None:
+    """Delete a file, or a folder and all it holds, if it is there."""
+    filesystem, inner = locate(path)
+    with suppress(FileNotFoundError):
+        if filesystem.get_file_info(inner).type == fs.FileType.Directory:
+            filesystem.delete_dir(inner)
+        else:
+            filesystem.delete_file(inner)

@@ -35,7 +35,7 @@ WITH cells AS (
     SELECT modal, sense, role, word, sum(count) AS count FROM cells GROUP BY modal, sense, role, word
 ), margins AS (
     SELECT *,
-        from_json({modal_counts}, 'map<string, map<string, bigint>>')[modal][coalesce(sense, '')] AS modal_count,
+        from_json({modal_counts}, 'map<string, map<string, bigint>>')[modal][nvl(sense, '')] AS modal_count,
         sum(if(modal IS NULL, count, NULL)) OVER (PARTITION BY word, role) AS word_count,
         bigint({total}) AS total
     FROM summed
@@ -48,7 +48,9 @@ FROM margins WHERE modal IS NOT NULL
 
 def associations(occurrences: DataFrame, word_counts: DataFrame) -> DataFrame:
     """The `associations` table. A word may have several rows of `word_counts`, as in a union of runs."""
-    senses = {(modal, sense): n for modal, sense, n in occurrences.groupBy("modal", "sense").count().collect()}
+    senses = {
+        (modal, sense): n for modal, sense, n in occurrences.groupBy("modal", "sense").count().collect()
+    }
     (total,) = word_counts.selectExpr("coalesce(sum(count), 0)").collect()[0]
     by_sense = occurrences.unpivot(["modal", "sense"], list(ROLES), "role", "word")
     pairs = by_sense.where("sense IS NOT NULL").union(by_sense.selectExpr("modal", "NULL", "role", "word"))
@@ -69,7 +71,9 @@ def count_pairs(occurrences: pa.Table) -> pa.Table:
     return pa.concat_tables(tables)
 
 
-def mutual_information(pairs: DataFrame, word_counts: DataFrame, senses: SenseCounts, total: int) -> DataFrame:
+def mutual_information(
+    pairs: DataFrame, word_counts: DataFrame, senses: SenseCounts, total: int
+) -> DataFrame:
     """The `associations` table from `PAIRS`, in a corpus of `total` words."""
     modal_counts: dict[str, Counter[str]] = defaultdict(Counter)
     for (modal, sense), count in senses.items():

@@ -19,7 +19,11 @@ from mscspark import storage
 from mscspark.errors import MscsparkError
 from mscspark.spark.failures import explained
 
-_DEFAULTS = {"spark.ui.showConsoleProgress": "false"}
+_DEFAULTS = {
+    "spark.ui.showConsoleProgress": "false",
+    # Tables are read as lists of files, and above this many Spark starts a job only to find their sizes.
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": "100000",
+}
 _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
@@ -47,18 +51,19 @@ def session(
     with explained():
         spark = SparkSession.builder.getOrCreate() if borrowed else _start(name, given, verbose)
         try:
-            hadoop = spark.sparkContext._jsc.hadoopConfiguration()
-            storage.configure_s3(_s3_properties(hadoop))
+            share_s3_settings(spark.sparkContext)
             yield spark
         finally:
             if not borrowed:
                 spark.stop()
 
 
-def _s3_properties(hadoop: Any) -> dict[str, str]:
-    # One call each, as Hadoop has over a hundred defaults under this prefix.
-    found = hadoop.getValByRegex(r"^fs\.s3a\..*(endpoint|region|key|token|arn|provider|ssl\.enabled)$")
-    return {key.removeprefix(storage.S3_PREFIX): hadoop.get(key) for key in found}
+def share_s3_settings(context: SparkContext) -> None:
+    """Have `storage` use Spark's s3a endpoint and keys, which include those of the driver's environment."""
+    hadoop = context._jsc.hadoopConfiguration()
+    # Each value is a call to the JVM, and Hadoop has over a hundred defaults under this prefix.
+    keys = hadoop.getValByRegex(r"^fs\.s3a\..*(endpoint|region|key|token|arn|provider|ssl\.enabled)$")
+    storage.configure_s3({key.removeprefix(storage.S3_PREFIX): hadoop.get(key) for key in keys})
 
 
 def _start(name: str, given: dict[str, str], verbose: bool) -> SparkSession:

@@ -4,8 +4,8 @@ Local folders go through Spark's own reader and writer. The others go through `s
 that a cluster needs no connector jar and no second set of keys.
 """
 
-from collections.abc import Callable, Iterator
-from typing import ParamSpec, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, ParamSpec, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -33,25 +33,36 @@ def portable(function: Callable[P, T]) -> Callable[P, T]:
     return configured
 
 
+def map_in_tasks(spark: SparkSession, function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    """`map` on the executors, for light work on each item and a small result."""
+    context, items = spark.sparkContext, list(items)
+    tasks = max(1, min(len(items), context.defaultParallelism))
+    return context.parallelize(items, tasks).map(portable(function)).collect()
+
+
 def read(spark: SparkSession, folder: str, schema: pa.Schema | None = None) -> DataFrame:
-    """The table in a folder, which may be empty if a schema is given. Only the schema's columns are read."""
-    schema = schema or output.dataset(folder).schema
+    """The table in a folder. Given a schema, only its columns are read."""
+    files = [f"{folder}/{file.base_name}" for file in output.parquet_files(folder)]
+    return read_files(spark, files, schema or output.dataset(folder).schema)
+
+
+def read_files(spark: SparkSession, files: Sequence[str], schema: pa.Schema) -> DataFrame:
+    """The columns of `schema` in some Parquet files."""
     struct = from_arrow_schema(schema)
-    if not storage.is_remote(folder):
+    if not any(map(storage.is_remote, files)):
         # Without this option, `b[1]` would be a pattern that matches `b1`.
-        return spark.read.schema(struct).option("__globPaths__", "false").parquet(_local_url(folder))
-    names = [file.base_name for file in output.parquet_files(folder)]
+        return spark.read.schema(struct).option("__globPaths__", "false").parquet(*map(_local_url, files))
     wanted = to_arrow_schema(struct)
 
     def load(batches: Batches) -> Batches:
         for index in (index for batch in batches for index in batch["id"].to_pylist()):
-            filesystem, path = storage.locate(f"{folder}/{names[index]}")
+            filesystem, path = storage.locate(files[index])
             with pq.ParquetFile(path, filesystem=filesystem, pre_buffer=True) as file:
                 yield from (batch.cast(wanted) for batch in file.iter_batches(columns=wanted.names))
 
-    tasks = max(1, min(len(names), spark.sparkContext.defaultParallelism))
+    tasks = max(1, min(len(files), spark.sparkContext.defaultParallelism))
     # Spark would size this table by the list of its files, and so broadcast it in a join.
-    return spark.range(len(names), numPartitions=tasks).mapInArrow(portable(load), struct).hint("merge")
+    return spark.range(len(files), numPartitions=tasks).mapInArrow(portable(load), struct).hint("merge")
 
 
 def write(frame: DataFrame, folder: str) -> None:
@@ -77,13 +88,11 @@ def write(frame: DataFrame, folder: str) -> None:
         write_file(to_arrow_schema(frame.schema).empty_table(), f"{folder}/part-00000-000.parquet")
 
 
-def write_file(table: pa.Table, path: str, **options: object) -> int:
-    """Write one Parquet file, whole or not at all, and return its size."""
+def write_file(table: pa.Table, path: str, **options: object) -> None:
+    """Write one Parquet file, whole or not at all."""
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, **options)
-    data = sink.getvalue()
-    storage.write_bytes(path, data)
-    return len(data)
+    storage.write_bytes(path, sink.getvalue())
 
 
 def _gather(batches: Batches) -> Iterator[pa.Table]:
@@ -98,6 +107,6 @@ def _gather(batches: Batches) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held)
 
 
-def _local_url(folder: str) -> str:
+def _local_url(path: str) -> str:
     # Hadoop takes the path as written, and a bare one would mean HDFS on a cluster.
-    return f"file:{storage.absolute(folder)}"
+    return f"file:{storage.absolute(path)}"

@@ -1,0 +1,56 @@
+"""All that decides a run's rows, so that only the same run is resumed."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from mscspark import __version__, corpus
+from mscspark.settings import Labelling, Reading, flag
+from mscspark.spark.model import Model
+
+Identity = dict[str, Any]
+
+
+def identity(plan: corpus.Plan, reading: Reading, labelling: Labelling, model: Model) -> Identity:
+    """As JSON gives it back, to compare with a stored one."""
+    described = {
+        "release": __version__,
+        # A model may move, so it is known by its content.
+        "settings": asdict(reading) | asdict(labelling) | {"model": None},
+        "model": model.fingerprint,
+        "files": plan.fingerprint,
+        "order": hashlib.sha256(json.dumps([*plan.fingerprint, len(plan.shards)]).encode()).hexdigest(),
+    }
+    return dict(json.loads(json.dumps(described)))
+
+
+def difference(old: Identity, new: Identity) -> str | None:
+    """The first thing that has changed, in words."""
+    return next(_differences(old, new), None)
+
+
+def _differences(old: Identity, new: Identity) -> Iterator[str]:
+    if old["release"] != new["release"]:
+        yield f"it was begun by mscspark {old['release']}"
+    for name, value in new["settings"].items():
+        if (was := old["settings"].get(name)) != value:
+            yield f"{flag(name)} was {_shown(was)} and is now {_shown(value)}"
+    if old["model"] != new["model"]:
+        yield "the model has changed"
+    for path in old["files"] | new["files"]:
+        if path not in new["files"]:
+            yield f"the input {path} is gone"
+        elif path not in old["files"]:
+            yield f"the input {path} is new"
+        elif old["files"][path] != new["files"][path]:
+            yield f"the input {path} has changed"
+    if old["order"] != new["order"]:
+        yield "the inputs are in another order"
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "not set" if value is None else repr(value)
