@@ -94,7 +94,7 @@ class Diagram:
 class Match:
     """Why one clause got its FCA sense."""
 
-    attributes: list[str]
+    pattern: list[str]
     missing: list[str]
     """The pattern's attributes that the clause lacks."""
     similarity: float
@@ -138,7 +138,7 @@ class Diagrams:
             return None
         pattern, counts = diagram.intents[found], diagram.context.counts[diagram.patterns.objects[found]]
         return Match(
-            attributes=diagram.scale.names(bits),
+            pattern=diagram.scale.names(pattern),
             missing=diagram.scale.names(pattern & ~bits),
             similarity=int(np.bitwise_count(pattern & bits).sum()) / diagram.size,
             counts={self.senses[i]: int(counts[i]) for i in np.argsort(-counts, kind="stable") if counts[i]},

@@ -18,7 +18,7 @@ NODES = 40
 """How many nodes are drawn unless more are asked for."""
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#777777")
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#777777")
 _WIDTH, _INDENT, _LINE, _GAP, _CHARACTER, _BAR_X, _BAR = 920, 16, 15, 6, 6.6, 560, 120
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 
@@ -37,7 +37,7 @@ def svg(diagrams: Diagrams, modal: str, *, nodes: int = NODES) -> str:
     """The diagram as an outline from the top node down, with its least telling branches folded."""
     context = _clarified(diagrams, modal)
     present = np.flatnonzero(context.counts.sum(axis=0))
-    colours = {int(sense): _COLOURS[sense % len(_COLOURS)] for sense in present}
+    colours = {int(sense): COLOURS[sense % len(COLOURS)] for sense in present}
     title = f"{modal}: {context.counts.sum():,} samples, {len(context.intents):,} lines"
     parts = [_text(8, 18, title, 'font-weight="bold" font-size="14"')]
     x, y = 8.0, 40.0

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.dataset as ds
 from numpy.typing import NDArray
 
 from mscspark.clauses import Clauses
 from mscspark.errors import UsageError
 from mscspark.features.attributes import ROLES
 from mscspark.features.mutual_information import Floats, mutual_information
-from mscspark.storage import locate
+from mscspark.output import Output
 
 MIN_WORD_COUNT = 2
 """A word that met the modal less often is unseen."""
@@ -82,21 +81,14 @@ class Statistics:
 
 def read_statistics(out: str, clauses: Clauses, *, word_margins: bool = False) -> Statistics:
     """Count the senses in a folder that `label` wrote, noting which occurrences are among `clauses`."""
-    filesystem, path = locate(out)
-    try:
-        filesystem.open_input_stream(f"{path}/run.json").close()
-        occurrences = ds.dataset(f"{path}/occurrences", filesystem=filesystem, format="parquet")
-        batches = occurrences.to_batches([*_COLUMNS, "sense"], filter=pc.field("sense").is_valid())
-        statistics = _count((pa.table(batch) for batch in batches), places(clauses.columns))
-        if word_margins:
-            word_counts = ds.dataset(f"{path}/word_counts", filesystem=filesystem, format="parquet")
-            statistics = replace(statistics, word_counts=word_counts.to_table())
-    except (OSError, pa.ArrowInvalid) as error:
-        reason = str(error).splitlines()[0]
-        raise UsageError(f"{out} is not the finished output of `mscspark label`: {reason}") from error
+    output = Output.open(out)
+    batches = output.dataset("occurrences").to_batches(
+        [*_COLUMNS, "sense"], filter=pc.field("sense").is_valid()
+    )
+    statistics = _count((pa.table(batch) for batch in batches), places(clauses.columns))
     if not len(statistics.counts):
         raise UsageError(f"{out} holds no modal with a sense, so there is no MI to take from it")
-    return statistics
+    return replace(statistics, word_counts=output.table("word_counts")) if word_margins else statistics
 
 
 def places(occurrences: pa.Table) -> pa.Array:

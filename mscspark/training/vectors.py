@@ -1,4 +1,7 @@
-"""Word vectors for the context embeddings: read a word2vec, GloVe or fastText file, pruned to a broadcast."""
+"""Word vectors for the context embeddings: read a word2vec, GloVe or fastText file, pruned to a broadcast.
+
+gensim's reader opens files by name only, parses a number at a time, and fails on GloVe's words with spaces.
+"""
 
 import io
 import itertools
@@ -61,7 +64,7 @@ def _read(stream: io.BufferedReader, name: str) -> tuple[list[str], NDArray[np.f
         )
     limit = capacity(width)
     if promised and not _is_entry(rest.partition(b"\n")[0]):
-        return *_read_binary(stream, name, limit), promised > limit
+        return *_read_binary(stream, name, min(promised, limit), width), promised > limit
     lines = _lines(stream, skip=has_header)
     words, matrix = _read_text(itertools.islice(lines, limit), name, width)
     pruned = next(lines, None) is not None
@@ -79,16 +82,16 @@ def _is_entry(line: bytes) -> bool:
         return False
 
 
-def _read_binary(stream: IO[bytes], name: str, limit: int) -> Entries:
-    from gensim.models import KeyedVectors  # A second to import, so only when needed.
-
-    try:
-        table = KeyedVectors.load_word2vec_format(stream, binary=True, limit=limit, unicode_errors="replace")
-    except (EOFError, ValueError) as error:
-        raise InputError(name, f"is damaged or cut short; {_EXPECTED}") from error
-    # A word listed twice leaves an empty slot at the end.
-    words = [word for word in table.index_to_key if word is not None]
-    return words, table.vectors[: len(words)]
+def _read_binary(stream: IO[bytes], name: str, count: int, width: int) -> Entries:
+    stream.readline()
+    words, matrix = [], np.empty((count, width), np.float32)
+    for row in matrix:
+        word = b"".join(itertools.takewhile(len, iter(lambda: stream.read(1), b" ")))
+        if len(numbers := stream.read(row.nbytes)) < row.nbytes:
+            raise InputError(name, f"is damaged or cut short after {len(words):,} words; {_EXPECTED}")
+        words.append(word.lstrip(b"\n").decode(errors="replace"))
+        row[:] = np.frombuffer(numbers, "<f4")
+    return words, matrix
 
 
 def _lines(stream: IO[bytes], skip: int) -> Iterator[tuple[int, str]]:
@@ -101,29 +104,32 @@ def _lines(stream: IO[bytes], skip: int) -> Iterator[tuple[int, str]]:
 
 
 def _read_text(lines: Iterator[tuple[int, str]], name: str, width: int) -> Entries:
-    """gensim parses these files a number at a time, and fails on GloVe's words with spaces in them."""
     words, blocks = [], []
     while block := list(itertools.islice(lines, _BLOCK)):
         try:
-            blocks.append(_numbers([line for _, line in block], width))
+            own, matrix = _parse([line for _, line in block], width)
         except ValueError:
             number = next(number for number, line in block if not _parses(line, width))
             raise InputError(name, f"expected a word and {width} numbers", number) from None
-        words += [line.rsplit(" ", width)[0] for _, line in block]
+        words += own
+        blocks.append(matrix)
     if not words:
         raise InputError(name, "holds no vectors")
     return words, np.concatenate(blocks)
 
 
-def _numbers(lines: list[str], width: int) -> NDArray[np.float32]:
-    if any(line.count(" ") < width for line in lines):
-        raise ValueError("too few numbers")
-    return np.loadtxt(lines, np.float32, comments=None, delimiter=" ", usecols=range(-width, 0), ndmin=2)
+def _parse(lines: list[str], width: int) -> Entries:
+    words = [line.rsplit(" ", width)[0] for line in lines]
+    if any(line.count(" ") < width for line in lines) or any(_is_entry(word.encode()) for word in words):
+        raise ValueError("too few or too many numbers")
+    return words, np.loadtxt(
+        lines, np.float32, comments=None, delimiter=" ", usecols=range(-width, 0), ndmin=2
+    )
 
 
 def _parses(line: str, width: int) -> bool:
     try:
-        _numbers([line], width)
+        _parse([line], width)
     except ValueError:
         return False
     return True
