@@ -16,6 +16,8 @@ TABLES = ("occurrences", "documents", "word_counts", "associations", "skipped")
 RUN_FILE = "run.json"
 WORK_FOLDER = "_unfinished"
 """Holds a run until it is whole."""
+NAMES = (*TABLES, RUN_FILE, WORK_FOLDER, "stats", "report.html")
+"""All that any command writes in an output folder. None of it is input, even inside an input folder."""
 
 
 def parquet_files(folder: str) -> list[fs.FileInfo]:

@@ -48,7 +48,6 @@ class Reading:
     shard_mb: float | None = _setting(None, "Text in one task. Default: chosen from the size of the input.")
 
     def __post_init__(self) -> None:
-        _require(self.max_record_mb > 0, "max_record_mb", self.max_record_mb, "above 0")
         _require(self.shard_mb is None or 0 < self.shard_mb < 1e9, "shard_mb", self.shard_mb, "above 0")
 
 

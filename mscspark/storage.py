@@ -1,6 +1,7 @@
 """The one file-system layer: local paths and URLs of object stores, on `pyarrow.fs`."""
 
 import os
+import re
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -40,7 +41,10 @@ def s3_properties() -> dict[str, str]:
 
 
 def is_remote(path: Location) -> bool:
-    scheme, separator, _ = os.fspath(path).partition("://")
+    """Whether a path is a URL of another machine. One that holds keys is refused before it can be shown."""
+    scheme, separator, rest = os.fspath(path).partition("://")
+    if re.match(r"[^/:]*:(?!\d+/).*@", rest):
+        raise UsageError(f"{scheme}://...: give keys in the environment or Spark's settings, not in a URL")
     return bool(separator) and scheme != "file"
 
 
@@ -58,8 +62,6 @@ def locate(path: Location) -> tuple[fs.FileSystem, str]:
         return fs.LocalFileSystem(), Path(local).absolute().as_posix()
     # As in Hadoop, what follows the authority is taken as written: `a b%20` names the key `a b%20`.
     authority, _, key = rest.rstrip("/").partition("/")
-    if ":" in rest.rpartition("@")[0].partition("/")[0] and scheme != "hdfs":
-        raise UsageError(f"{scheme}://...: give keys in the environment or Spark's settings, not in a URL")
     try:
         filesystem = _bucket(scheme, authority)
     except (OSError, pa.ArrowException) as error:

@@ -1,8 +1,12 @@
+import os
 from dataclasses import dataclass
 
 import pytest
 
 from mscspark.cli import main
+
+# Tests reach only servers of their own. Spark's workers inherit this.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.fixture(scope="session")

@@ -136,7 +136,7 @@ def _preview(job: "Job") -> None:
         ("Model", job.model.bundle.card.get("name")),
         ("Output", job.request.out),
         ("First document", seen.doc_id),
-        *(("  Metadata", f"{name} = {value}") for name, value in seen.metadata.items()),
+        *(("  Metadata", f"{name} = {value}") for name, value in (seen.metadata or {}).items()),
         ("  Text", seen.text),
         *(("Skipped", _skip(*row)) for row in seen.skipped[:_SKIPS_SHOWN]),
     ]

@@ -1,6 +1,7 @@
 """Flags and `--config`, made from the declarations in `settings`."""
 
 import inspect
+import io
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import wraps
@@ -49,10 +50,13 @@ def _option(name: str, kind: Any, description: str) -> inspect.Parameter:
 
 
 def _read_config(path: str) -> dict[str, Any]:
+    from mscspark.corpus.streams import encoding_of
+
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        data = Path(path).read_bytes()
+        text = io.TextIOWrapper(io.BytesIO(data), encoding_of(data) or "utf-8").read()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path}: a TOML file must be saved as UTF-8") from error
+    except UnicodeError as error:
+        raise UsageError(f"{path}: not a text file") from error
     return settings.parse_toml(text, path)

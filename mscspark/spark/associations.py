@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 ROLES = ("subject", "verb")
 
@@ -24,7 +25,7 @@ SenseCounts = Mapping[tuple[str, str | None], int]
 """Occurrences of each modal in each sense. A null sense is one that the model could not name."""
 
 # Words' own counts ride along as rows with no modal, so that one shuffle by word does the work of a join.
-_MUTUAL_INFORMATION = """
+_CELLS = """
 WITH cells AS (
     SELECT /*+ REPARTITION(role, word) */ * FROM (
         SELECT modal, sense, role, word, count FROM {pairs}
@@ -33,17 +34,10 @@ WITH cells AS (
     ) WHERE word IS NOT NULL
 ), summed AS (
     SELECT modal, sense, role, word, sum(count) AS count FROM cells GROUP BY modal, sense, role, word
-), margins AS (
-    SELECT *,
-        from_json({modal_counts}, 'map<string, map<string, bigint>>')[modal][nvl(sense, '')] AS modal_count,
-        sum(if(modal IS NULL, count, NULL)) OVER (PARTITION BY word, role) AS word_count,
-        bigint({total}) AS total
-    FROM summed
 )
-SELECT modal, sense, role, word, count, modal_count, word_count, total,
-    log2(double(count) * total / (double(modal_count) * word_count)) AS mi
-FROM margins WHERE modal IS NOT NULL
+SELECT *, sum(if(modal IS NULL, count, NULL)) OVER (PARTITION BY word, role) AS word_count FROM summed
 """
+_MI = "log2(double(count) * total / (double(modal_count) * word_count)) AS mi"
 
 
 def associations(occurrences: DataFrame, word_counts: DataFrame) -> DataFrame:
@@ -79,10 +73,13 @@ def mutual_information(
     for (modal, sense), count in senses.items():
         for key in {sense or "", ""}:
             modal_counts[modal][key] += count
-    return pairs.sparkSession.sql(
-        _MUTUAL_INFORMATION,
-        pairs=pairs,
-        word_counts=word_counts,
-        modal_counts=json.dumps(modal_counts),
-        total=total,
+    # Senses are the user's text, so they go in as a value and never into the query.
+    by_modal = sql.from_json(sql.lit(json.dumps(modal_counts)), "map<string, map<string, bigint>>")
+    modal_count = by_modal[sql.col("modal")][sql.expr("nvl(sense, '')")]
+    lemmas = word_counts.select("subject_lemma", "verb_lemma", "count")
+    return (
+        pairs.sparkSession.sql(_CELLS, pairs=pairs, word_counts=lemmas)
+        .where("modal IS NOT NULL")
+        .withColumns({"modal_count": modal_count, "total": sql.lit(total).cast("bigint")})
+        .selectExpr(*PAIRS.names, "modal_count", "word_count", "total", _MI)
     )

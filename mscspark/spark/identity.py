@@ -1,6 +1,5 @@
 """All that decides a run's rows, so that only the same run is resumed."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -21,7 +20,7 @@ def identity(plan: corpus.Plan, reading: Reading, labelling: Labelling, model: M
         "settings": asdict(reading) | asdict(labelling) | {"model": None},
         "model": model.fingerprint,
         "files": plan.fingerprint,
-        "order": hashlib.sha256(json.dumps([*plan.fingerprint, len(plan.shards)]).encode()).hexdigest(),
+        "shards": [len(plan.shards), plan.shards[0].root],
     }
     return dict(json.loads(json.dumps(described)))
 
@@ -46,8 +45,8 @@ def _differences(old: Identity, new: Identity) -> Iterator[str]:
             yield f"the input {path} is new"
         elif old["files"][path] != new["files"][path]:
             yield f"the input {path} has changed"
-    if old["order"] != new["order"]:
-        yield "the inputs are in another order"
+    if old["shards"] != new["shards"]:
+        yield "the inputs are given by other paths"
 
 
 def _shown(value: object) -> str:

@@ -1,5 +1,6 @@
 """The `label` job: plan, label the unfinished shards, make the corpus-wide tables, and publish."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -131,16 +132,21 @@ def prepare(request: Request) -> Iterator[Job]:
             spark()
         _refuse_own_tables(request)
         model = Model.load(request.labelling)
-        plan = corpus.plan(request.inputs, reading, exclude=[request.out])
+        plan = corpus.plan(
+            request.inputs, reading, exclude=[f"{request.out.rstrip('/')}/{n}" for n in output.NAMES]
+        )
         folder = Folder(request.out, identity(plan, reading, request.labelling, model), request.overwrite)
         folder.check()
         yield Job(replace(request, reading=reading), plan, model, folder, spark)
 
 
 def _refuse_own_tables(request: Request) -> None:
-    ours = tuple(f"{storage.absolute(request.out)}/{name}/" for name in (*output.TABLES, output.WORK_FOLDER))
+    def real(path: str) -> str:
+        return (storage.absolute(path) if storage.is_remote(path) else os.path.realpath(path)) + "/"
+
+    ours = tuple(real(f"{request.out}/{name}") for name in (*output.TABLES, output.WORK_FOLDER))
     for path in (*request.inputs, request.reading.metadata):
-        if path and f"{storage.absolute(path)}/".startswith(ours):
+        if path and real(path).startswith(ours):
             raise UsageError(f"{path} would be replaced by the output; choose another output folder")
 
 

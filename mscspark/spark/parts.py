@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mscspark import corpus, schema, storage
+from mscspark.corpus.metadata import stack
 from mscspark.spark.associations import count_pairs
 from mscspark.spark.folder import DONE, in_threads
 from mscspark.spark.tables import write_file
@@ -111,7 +112,7 @@ class PartWriter:
         held, self._held, self._bytes = self._held, defaultdict(list), 0
         texts = pa.concat_tables(held["texts"] or [TEXTS.empty_table()])
         occurrences = pa.concat_tables(held["occurrences"] or [self._labeller.schema.empty_table()])
-        metadata = corpus.unify([table.schema for table in held["metadata"]])
+        metadata = stack(held["metadata"])
         tables = {"skipped": pa.concat_tables(held["skipped"])} if held["skipped"] else {}
         if len(texts):
             tables |= {
@@ -120,10 +121,8 @@ class PartWriter:
                 "pairs": count_pairs(occurrences),
                 "word_counts": self._labeller.total_word_counts(held["word_counts"]),
             }
-        if len(metadata):
-            tables["metadata"] = pa.concat_tables(
-                corpus.conform(table, metadata) for table in held["metadata"]
-            )
+        if metadata.num_columns:
+            tables["metadata"] = metadata
         senses = occurrences.group_by(["modal", "sense"], use_threads=False).aggregate([([], "count_all")])
         cut = texts.filter(texts["cut"]).group_by("doc_id", use_threads=False).aggregate([("words", "sum")])
         part = Part(
@@ -135,7 +134,7 @@ class PartWriter:
             senses=[(row["modal"], row["sense"], row["count_all"]) for row in senses.to_pylist()],
             has_given_ids=not texts["doc_id"].equals(texts["record_id"]),
             cut={row["doc_id"]: row["words_sum"] for row in cut.to_pylist()},
-            metadata=base64.b64encode(metadata.serialize()).decode(),
+            metadata=base64.b64encode(metadata.schema.serialize()).decode(),
         )
         for name, table in tables.items():
             save(table, part.file(self._work, name))
