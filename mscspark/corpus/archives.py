@@ -1,0 +1,169 @@
+"""Compressed files and archives, known by their first bytes and opened within limits."""
+
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import IO, Any
+
+import pyarrow as pa
+
+from mscspark.corpus.source import Source
+from mscspark.corpus.streams import MB, Stream, count_lines, is_damage
+from mscspark.errors import InputError
+
+MAX_NESTING = 4
+"""Layers of archive and compression round a file: a `.tar.gz` is two."""
+MAX_EXPANSION = 500
+EXPANSION_FLOOR = 64 * MB
+_EXPANDS = f"expands to more than {MAX_EXPANSION} times its size; unpack it to read it"
+
+_COMPRESSION = re.compile(
+    rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<lzma>\xfd7zXZ\x00)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18)"
+)
+COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|gzip|bz2|xz|zst|zstd)$", re.IGNORECASE)
+ARCHIVE_SUFFIX = re.compile(r"\.(?:zip|tar|tgz|tbz2?|txz|tar\.\w+)$", re.IGNORECASE)
+# Damage can cost the whole of the step in which it is met.
+_STEP = 1 << 16
+
+
+@dataclass
+class Member:
+    name: str
+    size: int | None
+    chunks: Callable[[], Iterable[bytes]]
+    """To be called, if at all, before the next member is asked for."""
+
+
+class Meter:
+    """Stops a file whose layers together unpack to far more than has been read of it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._unpacked = file, 0
+
+    def watch(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self._unpacked += len(chunk)
+            if self._unpacked > EXPANSION_FLOOR and self._unpacked > MAX_EXPANSION * self._file.tell():
+                raise InputError("", _EXPANDS)
+            yield chunk
+
+
+def compression(head: bytes) -> str | None:
+    match = _COMPRESSION.match(head)
+    return match and match.lastgroup
+
+
+def decompressed(stream: Stream, codec: str, meter: Meter) -> Iterator[bytes]:
+    if codec == "zstd":
+        read = pa.CompressedInputStream(pa.PythonFile(stream, "r"), "zstd").read
+    else:
+        read = import_module("isal.igzip" if codec == "gzip" else codec).open(stream).read1
+    line = 1
+    try:
+        for chunk in meter.watch(iter(partial(read, _STEP), b"")):
+            line += count_lines(chunk)
+            yield chunk
+    except Exception as error:
+        if isinstance(error, InputError) or not is_damage(error):
+            raise
+        raise InputError("", f"is cut off or damaged here: {error}", line) from error
+
+
+def members(source: Source, meter: Meter) -> Iterator[Member] | None:
+    """The files of an archive, or None if the source is not one."""
+    if is_tar(source.head):
+        return _tar_members(source.stream)
+    # Office documents and e-books are zip files too.
+    if source.head.startswith((b"PK\3\4", b"PK\5\6")) and not is_office(source):
+        return _zip_members(source.seekable(), meter)
+    return None
+
+
+def is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar" and b"\0" in head[:257]
+
+
+def is_office(source: Source) -> bool:
+    suffixes = (".xlsx", ".xlsm", ".docx", ".pptx", ".odt", ".ods", ".odp", ".epub", ".jar", ".npz", ".whl")
+    if source.name.lower().endswith(".zip"):
+        return False
+    return source.name.lower().endswith(suffixes) or source.reading.format == "xlsx"
+
+
+def _steps(file: Any) -> Iterator[bytes]:
+    return iter(partial(file.read1, _STEP), b"")
+
+
+def _refuse(reason: str) -> Iterator[bytes]:
+    yield from ()
+    raise InputError("", reason)
+
+
+def _tar_members(stream: Stream) -> Iterator[Member]:
+    import tarfile
+
+    with tarfile.open(fileobj=stream, mode="r|") as archive:  # type: ignore[call-overload]
+        while member := archive.next():
+            # The archive would otherwise keep a header for each of perhaps millions of files.
+            archive.members.clear()
+            if member.isfile() and not member.issparse():
+                yield Member(member.name, member.size, partial(_tar_chunks, archive, member))
+            elif not member.isdir():
+                yield Member(member.name, 0, partial(_refuse, "is a link or special file in an archive"))
+        # tarfile takes a missing or damaged header for the end; a real end is a whole block of zeros.
+        if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE or any(
+            chunk.strip(b"\0") for chunk in iter(partial(archive.fileobj.read, _STEP), b"")
+        ):
+            raise InputError("", "is cut off or damaged after the last file that was read")
+
+
+def _tar_chunks(archive: Any, member: Any) -> Iterator[bytes]:
+    # `extractfile` would drop the readable part of a file that is cut off.
+    left = member.size
+    while left and (chunk := archive.fileobj.read(min(left, _STEP))):
+        left -= len(chunk)
+        yield chunk
+    if left:
+        raise InputError("", f"is cut off {left:,} bytes before its end")
+
+
+def check_expansion(member: zipfile.ZipInfo) -> None:
+    if member.file_size > max(EXPANSION_FLOOR, MAX_EXPANSION * member.compress_size):
+        raise InputError("", _EXPANDS)
+
+
+def _zip_members(file: IO[bytes], meter: Meter) -> Iterator[Member]:
+    try:
+        archive = zipfile.ZipFile(file)
+    except zipfile.BadZipFile:
+        yield from _salvaged_members(file, meter)
+        raise InputError("", "is cut off or damaged: files after the last that was read are lost") from None
+
+    def chunks(member: zipfile.ZipInfo) -> Iterator[bytes]:
+        if member.flag_bits & 1:
+            raise InputError("", "is encrypted")
+        check_expansion(member)
+        with archive.open(member) as opened:
+            yield from meter.watch(_steps(opened))
+
+    for member in archive.infolist():
+        if not member.is_dir():
+            yield Member(member.filename, member.file_size, partial(chunks, member))
+
+
+def _salvaged_members(file: IO[bytes], meter: Meter) -> Iterator[Member]:
+    """The files of a zip archive that has lost its directory, which comes last."""
+    from stream_unzip import UnzipError, stream_unzip
+
+    file.seek(0)
+    with suppress(UnzipError):
+        for name, size, chunks in stream_unzip(iter(partial(file.read, _STEP), b"")):
+            if not name.endswith(b"/"):
+                yield Member(name.decode(errors="surrogateescape"), size, partial(meter.watch, chunks))
+            for _ in meter.watch(chunks):
+                pass

@@ -1,0 +1,76 @@
+"""Telling text that is plainly not English. Doubt always counts as English."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mscspark.vocabulary import string_buffers
+
+NOT_ENGLISH = "does not look like English; label it all the same with --any-language"
+
+# Function words that the other languages here do not share, and theirs that English does not.
+_ENGLISH = """
+the and that with this you have from are not but they which would should could can must shall may might were
+been what there their she his it it's i'm don't can't won't i'll your our when who how about if ye thou thee
+thy hath doth shal wil
+""".split()  # noqa: SIM905
+_FOREIGN = """
+de la el los las que en un una por con para es del se su como más pero sus fue este esta está y le les des
+du et est une qui dans pour pas sur au avec il elle nous vous ce sont mais je ne à der das und ist nicht ein
+eine zu den mit von sich auf für dem auch wir ich sie wird sind dass daß im di che è della sono gli nel alla
+anche più questo si não uma da em com ao foi são você seu het een van dat niet zijn op voor ook wij maar och
+att det som är för på av inte jag og af til ikke er jeg har å się nie że na jest jak przez od po ze jako
+nebo sa ja ei että oli ovat mutta myös kun az hogy nem egy és și în cu să pentru ve bir bu için ile çok yang
+dan dengan untuk ini itu tidak dari của và là không có được các ang ng mga ya wa kwa katika quod quae sed ut
+""".split()  # noqa: SIM905
+_SAMPLE_BYTES = 600
+_JUDGED_BYTES = 1 << 20
+_SIGN = "(?i) (?:" + "|".join(_FOREIGN) + ") "
+# The first bytes, in UTF-8, of the letters of Greek, Cyrillic, Hebrew, Arabic and the scripts of Asia.
+_OTHER_SCRIPT = np.isin(np.arange(256), [*range(0xCE, 0xE1), *range(0xE3, 0xEE)])
+_LATIN = np.array([chr(byte).isalpha() and byte < 128 for byte in range(256)])
+
+
+def foreign(texts: pa.Array) -> NDArray[np.bool_]:
+    """Which texts are plainly not English."""
+    verdicts = np.zeros(len(texts), bool)
+    suspects = np.flatnonzero(_suspect(texts)) if len(texts) else []
+    if len(suspects):
+        verdicts[suspects] = _judge(pc.utf8_slice_codeunits(texts.take(suspects), 0, _JUDGED_BYTES))
+    return verdicts
+
+
+def _suspect(texts: pa.Array) -> NDArray[np.bool_]:
+    """Whether the middle of each text holds a sign of another language. Nearly all English stops here."""
+    data, edges = string_buffers(texts)
+    spare = np.maximum(np.diff(edges) - _SAMPLE_BYTES, 0) // 2
+    bounds = np.column_stack([edges[:-1] + spare, edges[1:] - spare]).ravel()
+    stretches = pa.Array.from_buffers(
+        pa.large_binary(), len(bounds) - 1, [None, *map(pa.py_buffer, (bounds, data))]
+    )
+    samples = stretches.take(np.arange(0, len(bounds), 2))
+    signs = _SIGN.encode().decode("latin-1")
+    signs = "".join(letter if letter.isascii() else f"\\x{ord(letter):02x}" for letter in signs)
+    pattern = rf"{signs}|(?-i:[\xce-\xe0\xe3-\xed][\x80-\xbf]+){{3}}"
+    return np.asarray(pc.match_substring_regex(samples, pattern))
+
+
+def _sums(marks: NDArray[np.bool_], edges: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.diff(np.searchsorted(np.flatnonzero(marks), edges))
+
+
+def _judge(texts: pa.Array) -> NDArray[np.bool_]:
+    tokens = pc.ascii_split_whitespace(pc.ascii_lower(texts))
+    edges = tokens.offsets.to_numpy().astype(np.int64)
+    known = np.asarray(pc.index_in(tokens.values, pa.array(_ENGLISH + _FOREIGN)).fill_null(-1))
+    is_foreign = known >= len(_ENGLISH)
+    english, signs = _sums((known >= 0) & ~is_foreign, edges), _sums(is_foreign, edges)
+    # Lists of names repeat a few particles (de, van, la); prose in a language uses many.
+    owner = np.searchsorted(edges, np.flatnonzero(is_foreign), "right") - 1
+    kinds = np.bincount(np.unique(owner * 1024 + known[is_foreign]) // 1024, minlength=len(texts))
+    by_words = (kinds >= np.where(english, 6, 4)) & (signs >= 0.08 * np.diff(edges)) & (signs > 10 * english)
+    data, edges = string_buffers(texts)
+    letters, latin = _sums(_OTHER_SCRIPT[data], edges), _sums(_LATIN[data], edges)
+    by_script = (letters >= 10) & (letters > latin) & (letters > 100 * english)
+    return np.asarray(by_words | by_script)

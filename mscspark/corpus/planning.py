@@ -1,0 +1,149 @@
+"""Planning a run on the driver, and refusing at once what could only fail later."""
+
+import codecs
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from mscspark import storage
+from mscspark.corpus import annotations, archives, formats, shards
+from mscspark.corpus.files import File, describe, list_files
+from mscspark.corpus.items import Document, Item, Skip, find_column, listed
+from mscspark.corpus.reading import items
+from mscspark.corpus.shards import Part, Shard
+from mscspark.errors import UsageError
+from mscspark.settings import Reading
+
+MAX_RECORD_MB = 1024
+_PROBED_FILES, _PROBED_ITEMS = 20, 200
+
+
+@dataclass(frozen=True)
+class Plan:
+    shards: list[Shard]
+    fingerprint: dict[str, tuple[int, int]]
+    """The size and modification time of each file, the side table included."""
+    files: int
+    bytes: int
+    bytes_to_position: int
+    """How much `position` will read."""
+
+
+def plan(
+    inputs: Sequence[storage.Location], reading: Reading, *, exclude: Sequence[storage.Location] = ()
+) -> Plan:
+    """Shards that depend only on the input and the settings. Nothing in `exclude` is read."""
+    _check_settings(reading)
+    side = [describe(reading.metadata)] if reading.metadata else []
+    files, root = list_files(inputs, [*exclude, *(file.location for file in side)])
+    _check_columns(files, root, reading)
+    _check_names(files, reading)
+    planned = [
+        Shard(index, parts, size, root, side[0].location if side else None)
+        for index, (parts, size) in enumerate(shards.cut(files, reading))
+    ]
+    return Plan(
+        planned,
+        {file.location: (file.size, file.modified) for file in files + side},
+        len(files),
+        sum(file.size for file in files),
+        sum(span.end - span.start for shard in planned if (span := shard.parts[0].span)),
+    )
+
+
+def _check_settings(reading: Reading) -> None:
+    if reading.format:
+        formats.named(reading.format)
+    try:
+        if reading.encoding:
+            codecs.lookup(reading.encoding)
+            "a".encode(reading.encoding)
+    except LookupError:
+        raise UsageError(f"--encoding {reading.encoding}: not a known text encoding") from None
+    if not 1 <= reading.max_record_mb <= MAX_RECORD_MB:
+        raise UsageError(f"--max-record-mb {reading.max_record_mb}: must be from 1 to {MAX_RECORD_MB}")
+    if reading.shard_mb is not None and not reading.shard_mb > 0:
+        raise UsageError(f"--shard-mb {reading.shard_mb}: must be above 0")
+    if reading.metadata_key and not reading.metadata:
+        raise UsageError("--metadata-key needs a side table: name it with --metadata")
+    if reading.metadata and not storage.exists(reading.metadata):
+        raise UsageError(f"{reading.metadata}: no such file")
+
+
+def format_by_name(file: File, reading: Reading) -> str | None:
+    if archives.ARCHIVE_SUFFIX.search(file.location):
+        return "archive"
+    if reading.format:
+        return formats.named(reading.format)
+    return formats.by_suffix(archives.COMPRESSED_SUFFIX.sub("", file.location))
+
+
+def _column_names(item: Item) -> Sequence[str]:
+    if isinstance(item, Skip):
+        return item.columns or ()
+    return list(item.metadata) if isinstance(item, Document) else item.metadata.column_names
+
+
+def _check_columns(files: Sequence[File], root: int, reading: Reading) -> None:
+    """Refuse a text or id column that none of the first tables has. Other files may well lack it."""
+    tables = [file for file in files if format_by_name(file, reading) in formats.TABULAR]
+    probed = (tables or files)[:_PROBED_FILES]
+    lacks_text: str | None = None
+    has_text, has_id = False, not reading.id_column
+    seen: dict[str, None] = {}
+    for file in probed:
+        found = items(Part(file.location, file.problem), root, replace(reading, any_language=True))
+        for origin, item in itertools.islice(found, _PROBED_ITEMS):
+            seen |= dict.fromkeys(_column_names(item))
+            if not isinstance(item, Skip):
+                has_text = True
+                has_id = has_id or find_column(list(seen), [reading.id_column or ""]) is not None
+                if has_id:
+                    return
+                if not isinstance(item, Document) or item.cut:
+                    break
+            elif item.columns is not None:
+                lacks_text = lacks_text or f"{origin.path}: {item.reason}"
+    # A folder of texts may well hold a table that is not a corpus.
+    others = len(tables) < len(files) and any(
+        format_by_name(file, reading) != "binary" for file in set(files) - set(probed)
+    )
+    if not has_text and lacks_text and (reading.text_column or not others or len(tables) > _PROBED_FILES):
+        raise UsageError(lacks_text)
+    if has_text:
+        names = listed(list(seen))
+        raise UsageError(
+            f"{probed[0].location}: has no column {reading.id_column!r} (its other columns: {names})"
+        )
+
+
+def _check_names(files: Sequence[File], reading: Reading) -> None:
+    """Refuse a name pattern or side table that can match nothing."""
+    kinds = (
+        {format_by_name(file, reading) for file in files}
+        if reading.name_pattern or reading.metadata
+        else set()
+    )
+    example = files[0].location
+    if reading.name_pattern:
+        pattern = annotations.NamePattern(reading.name_pattern)
+        if "archive" not in kinds and not any(pattern.values(file.location) for file in files):
+            raise UsageError(f"--name-pattern {reading.name_pattern}: matches no file, such as {example}")
+    if reading.metadata:
+        side = annotations.side_table(reading.metadata, reading)
+        if all(side.row_of_file(file.location) is None for file in files) and not _may_have_ids(
+            files, reading
+        ):
+            raise UsageError(
+                f"{reading.metadata}: its column {side.key!r} names no input file, such as {example};"
+                " choose the column of file names with --metadata-key"
+            )
+
+
+def _may_have_ids(files: Sequence[File], reading: Reading) -> bool:
+    if any(format_by_name(file, reading) not in ("text", "binary") for file in files):
+        return True
+    firsts = (
+        next(items(Part(file.location, file.problem), 0, reading), None) for file in files[:_PROBED_FILES]
+    )
+    return any(first and first[0].format not in ("text", None) for first in firsts)

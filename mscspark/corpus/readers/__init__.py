@@ -1,0 +1,1 @@
+"""One reader for each format: a function from a `Source` to `items.Work`."""

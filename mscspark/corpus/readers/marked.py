@@ -1,0 +1,59 @@
+"""Plain text in which a marker line starts each document: WikiExtractor's `<doc>`, and COCA's `##id`."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from mscspark.corpus.items import Document, Skip, Work
+from mscspark.corpus.source import Source
+
+_ATTRIBUTE = re.compile(
+    r"""(?<![\w.:-])([\w.:-]+)\s*=\s*(?:"(.*?)"|'(.*?)'|([^\s"'>]+))(?=\s+[\w.:-]+\s*=|\s*/?>)"""
+)
+_DOC_MARKER = re.compile(rb"\n[ \t]*<(?i:doc)[\s>]")
+_DOC_START = re.compile(r"""[ \t]*<(?i:doc)(?:[^<\n]*>[ \t]*\n|(?:[^>"]|"[^"]*")*+>\n?)""")
+_COCA_MARKER = re.compile(rb"\n(?:##|@@)\d")
+_COCA_START = re.compile(r"(?:##|@@)(\d+)\s?")
+_COCA_MARKUP = re.compile(r"@(?: @){2,}|@!\S+|<[ph]>")
+
+
+def attributes(tag: str) -> dict[str, str]:
+    """The attributes of a tag that need not be well-formed XML: titles often hold a bare & or quote."""
+    found = _ATTRIBUTE.findall(tag[: 1 << 16])
+    return {name: html.unescape(double or single or bare) for name, double, single, bare in found}
+
+
+def read_wikiextractor(source: Source) -> Iterator[Work]:
+    for section in source.sections(_DOC_MARKER):
+        if isinstance(section, Skip):
+            yield section
+            continue
+        line, text = section
+        if start := _DOC_START.match(text):
+            # A document's own text may hold a bare end tag in a line, so the last one counts.
+            end = max(text.rfind("</doc>"), text.rfind("</DOC>"))
+            body = text[start.end() : end if end >= 0 else None].rstrip("\n")
+            yield Document(body, line, attributes(start[0]))
+            if end < 0:
+                yield Skip("has no </doc>, so it may be cut off; what there is was read", line)
+            elif text[end + len("</doc>") :].strip():
+                yield Skip("is followed by text outside any <doc>", line)
+        elif text.strip():
+            yield Skip("is text outside any <doc>", line)
+
+
+def read_coca(source: Source) -> Iterator[Work]:
+    for section in source.sections(_COCA_MARKER):
+        if isinstance(section, Skip):
+            yield section
+            continue
+        line, text = section
+        if start := _COCA_START.match(text):
+            yield Document(_unmarked(text[start.end() :]), line, {"id": start[1]})
+        elif text.strip():
+            yield Document(_unmarked(text), line)
+
+
+def _unmarked(text: str) -> str:
+    """The text with an empty line, of the same length, for each gap, paragraph mark and speaker's tag."""
+    return _COCA_MARKUP.sub(lambda mark: "\n\n".ljust(len(mark[0])), text.rstrip("\n"))

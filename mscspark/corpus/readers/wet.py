@@ -1,0 +1,46 @@
+"""Common Crawl's WET: the text of a web page in each `conversion` record."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from warcio.archiveiterator import WARCIterator
+
+from mscspark.corpus.items import NOT_DECODED, Document, Item, Skip, Work, too_large
+from mscspark.corpus.source import Source
+
+_HEADERS = {
+    "id": "WARC-Record-ID",
+    "url": "WARC-Target-URI",
+    "date": "WARC-Date",
+    "language": "WARC-Identified-Content-Language",
+}
+
+
+def read(source: Source) -> Iterator[Work]:
+    number = 0
+    for record in WARCIterator(source.stream, no_record_parse=True):
+        if record.rec_type != "warcinfo":
+            number += 1
+            yield _page(record, number, source)
+    if not number:
+        yield Skip("holds no pages")
+
+
+def _page(record: Any, number: int, source: Source) -> Item:
+    if record.rec_type != "conversion":
+        return Skip(f"is a WARC {record.rec_type} record, not the extracted text of a WET file", number)
+    if record.length is None:
+        return Skip("is cut off or damaged: it gives no length", number)
+    if record.length > source.limit:
+        return too_large(source.reading, number)
+    metadata = {name: record.rec_headers.get_header(header) for name, header in _HEADERS.items()}
+    if "eng" not in (metadata["language"] or "eng") and not source.reading.any_language:
+        reason = f"is not English, by its header ({metadata['language']}); label it with --any-language"
+        return Skip(reason, number)
+    data = record.raw_stream.read()
+    if len(data) < record.length:
+        return Skip("is cut off", number)
+    try:
+        return Document(data.decode(), number, metadata)
+    except UnicodeDecodeError:
+        return Skip(NOT_DECODED.partition(";")[0], number)

@@ -1,0 +1,165 @@
+"""Cutting the input into shards: small files packed together, large ones shared out."""
+
+import codecs
+import math
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+from mscspark.corpus import archives, formats
+from mscspark.corpus.files import File
+from mscspark.corpus.source import Source, Span
+from mscspark.corpus.streams import (
+    MB,
+    Stream,
+    count_lines,
+    file_chunks,
+    is_damage,
+    is_utf8,
+    open_file,
+    unix_lines,
+)
+from mscspark.settings import Reading
+
+_FILE_BYTES = 1000
+"""Opening a file takes about as long as labelling this much text."""
+_PACKING = 3
+_MAX_TURNS = 4
+"""Shards that share a stream each unpack all of it, so more would waste more than they gain."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A file, or one shard's share of it: either a span, or every `turns`-th stretch of its records."""
+
+    location: str
+    problem: str | None = None
+    turn: int = 0
+    turns: int = 1
+    span: Span | None = None
+    by_line: bool = False
+
+
+@dataclass(frozen=True)
+class Shard:
+    index: int
+    parts: tuple[Part, ...]
+    size: int
+    """An estimate of the work, in bytes of text."""
+    root: int
+    """How many leading characters of a location to leave out of a document's id."""
+    side_table: str | None = None
+
+
+def cut(files: Sequence[File], reading: Reading) -> Iterator[tuple[tuple[Part, ...], int]]:
+    """The parts and size of each shard."""
+    sizes = [_work(file) for file in files]
+    total = sum(sizes)
+    # Enough shards for an even finish on a laptop, and few enough output files from a cluster.
+    target = reading.shard_mb * MB if reading.shard_mb else min(max(total / 32, 2 * MB), 64 * MB)
+    packed: list[Part] = []
+    held = 0
+    for file, size in zip(files, sizes, strict=True):
+        parts = [Part(file.location, file.problem)]
+        if size > 1.5 * target and not file.problem:
+            wanted = math.ceil(size / target)
+            turns = min(wanted, _MAX_TURNS if reading.shard_mb else math.ceil(_MAX_TURNS * size / total))
+            parts = _divide(file, wanted, turns, reading)
+        if packed and (len(parts) > 1 or held + size > target):
+            yield tuple(packed), held
+            packed, held = [], 0
+        if len(parts) > 1:
+            yield from (((part,), size // len(parts)) for part in parts)
+        else:
+            packed += parts
+            held += size
+    if packed:
+        yield tuple(packed), held
+
+
+_PACKED = re.compile(r"\.(?:gz|gzip|bz2|xz|zstd?|zip|tgz|tbz2?|txz|parquet|pq|xlsx)$", re.IGNORECASE)
+
+
+def _work(file: File) -> int:
+    return _FILE_BYTES + file.size * (_PACKING if _PACKED.search(file.location[-8:]) else 1)
+
+
+def _divide(file: File, wanted: int, turns: int, reading: Reading) -> list[Part]:
+    try:
+        with open_file(file.location) as opened:
+            source = Source(file.location, Stream(file_chunks(opened)), reading, opened)
+            kind, places = _divisions(source)
+    except Exception as error:
+        if not is_damage(error):
+            raise
+        return [Part(file.location)]  # Reading will report it.
+    if kind:
+        edges = [file.size * index // wanted for index in range(wanted + 1)]
+        spans = map(Span, edges, edges[1:])
+        return [Part(file.location, span=span, by_line=kind == "lines") for span in spans]
+    turns = max(turns, min(wanted, places))
+    return [Part(file.location, turn=turn, turns=turns) for turn in range(turns)]
+
+
+def _divisions(source: Source) -> tuple[str | None, int]:
+    """Whether spans can be of "lines" or "text", and if not, how many stretches can be read independently."""
+    from mscspark.corpus.readers import json, parquet, text
+
+    if source.head.startswith(b"PK\3\4") and not archives.is_office(source):
+        return None, len(zipfile.ZipFile(source.seekable()).infolist())
+    if archives.compression(source.head) or archives.is_tar(source.head):
+        return None, 1
+    name = formats.identify(source)
+    if name == "parquet":
+        return None, parquet.row_groups(source)
+    if name == "text" and is_utf8(source.encoding) and not text.wrapper_length(source):
+        return "text", 1
+    if name in ("json", "jsonl") and is_utf8(source.encoding) and json.is_lines(source):
+        return "lines", 1
+    return None, 1
+
+
+def position(shards: Sequence[Shard], mapper: Callable[..., Iterable[Any]] = map) -> list[Shard]:
+    """The shards, ready to read: each span of a file learns how many lines or characters precede it.
+
+    `mapper(function, items)` gives the function's results in order, and may spread the work.
+    """
+    spanned = [shard for shard in shards if shard.parts[0].span]
+    measured = mapper(_measure, [shard.parts[0] for shard in spanned]) if spanned else []
+    placed = {}
+    before: dict[str, int] = {}
+    for shard, (start, end, count) in zip(spanned, measured, strict=True):
+        part = shard.parts[0]
+        span = Span(start, end, before.setdefault(part.location, 0))
+        before[part.location] += count
+        placed[shard.index] = replace(shard, parts=(replace(part, span=span),))
+    return [placed.get(shard.index, shard) for shard in shards]
+
+
+def _measure(part: Part) -> tuple[int, int, int]:
+    """Where a span really starts and ends, and how many lines or characters it holds."""
+    assert part.span
+    with open_file(part.location) as file:
+        start, end = (_boundary(file, at, part.by_line) for at in (part.span.start, part.span.end))
+        chunks = unix_lines(file_chunks(file, start, end))
+        if part.by_line:
+            return start, end, sum(map(count_lines, chunks))
+        return start, end, sum(map(len, codecs.iterdecode(chunks, "utf-8", "replace")))
+
+
+def _boundary(file: IO[bytes], at: int, by_line: bool) -> int:
+    """The first place from `at` on that starts a line, or else a character, and is past a byte-order mark."""
+    if at <= len(codecs.BOM_UTF8):
+        file.seek(0)
+        return len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0
+    pattern = re.compile(rb"(?<=[\r\n])[^\n]" if by_line else rb"(?s)(?<=.)[^\n\x80-\xbf]")
+    while True:
+        file.seek(at - 1)
+        data = file.read(1 << 16)
+        if found := pattern.search(data):
+            return at - 1 + found.start()
+        if len(data) < 2:
+            return at - 1 + len(data)
+        at += len(data) - 1
