@@ -18,6 +18,7 @@ COMMANDS = (
     "train",
     "evaluate",
     "vectors",
+    "diagram",
     "reproduce",
 )
 

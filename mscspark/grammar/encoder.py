@@ -1,0 +1,47 @@
+"""The window encoder: an int8 convolutional network on ONNX Runtime."""
+
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+# Windows at a time. A few dozen keep every layer's activations in the core's own cache.
+_STEP = 64
+
+
+class Encoding(NamedTuple):
+    tags: NDArray[np.uint8]
+    verb_at: NDArray[np.intp]
+    subject_at: NDArray[np.intp]
+    context: NDArray[np.float32]
+    modality: NDArray[np.float32]
+    """The probability that the candidate is a modal and no look-alike."""
+
+
+class Encoder:
+    def __init__(self, onnx: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        # Spark gives each task one core, and the default pool would spin on all of them.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+
+    def encode(self, rows: NDArray[np.int32], shapes: NDArray[np.uint8]) -> Encoding:
+        """Read windows, given each token's row in the lexicon and its shape."""
+        if not len(rows):
+            return Encoding(
+                *(
+                    part[:0]
+                    for part in self.encode(*(np.zeros((1, a.shape[1]), a.dtype) for a in (rows, shapes)))
+                )
+            )
+        parts = []
+        for first in range(0, len(rows), _STEP):
+            feed = {"rows": rows[first : first + _STEP], "shapes": shapes[first : first + _STEP]}
+            tags, *others = self._session.run(["tag_scores", "pointer_scores", "context", "modality"], feed)
+            parts.append((tags.argmax(2).astype(np.uint8), *others))
+        tags, pointers, context, modality = map(np.concatenate, zip(*parts, strict=True))
+        verb_at, subject_at = pointers[:, :2].argmax(2).T
+        return Encoding(tags * (rows > 0), verb_at, subject_at, context, modality.ravel())

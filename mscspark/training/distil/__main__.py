@@ -1,0 +1,21 @@
+import logging
+
+import typer
+
+from mscspark.training.distil import steps
+
+logging.basicConfig(format="%(asctime)s %(message)s")
+logging.getLogger("mscspark").setLevel(logging.INFO)
+app = typer.Typer(add_completion=False, help=steps.__doc__, pretty_exceptions_enable=False)
+for step in (
+    steps.words,
+    steps.gather,
+    steps.teach,
+    steps.priors,
+    steps.learn,
+    steps.hold_out,
+    steps.adapter,
+    steps.contexts,
+):
+    app.command()(step)
+app()

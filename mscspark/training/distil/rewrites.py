@@ -1,0 +1,78 @@
+"""Ways to make new modals and look-alikes out of ordinary text, for the teacher to label.
+
+A corpus has few of the rarer modals, senses and look-alikes. Putting "must be" for "is", or "can" for
+"bottle", gives as many as are wanted, in natural surroundings.
+"""
+
+from typing import NamedTuple
+
+
+class Rewrite(NamedTuple):
+    count: int
+    sources: str
+    """The lower-cased tokens to replace."""
+    replacements: list[str]
+    """`|` stands before the candidate unless it comes first; `{}` is the source, and `{stem}` it less "ed"."""
+    after: str = ""
+    before: str = ""
+    """If given, the token must come after, or before, one of these. Otherwise it never comes before "n't"."""
+    tokens: int = 1
+    look_alike: bool = False
+
+
+_MIX = {
+    "can": 11,
+    "could": 10,
+    "must": 8,
+    "may": 7,
+    "should": 6,
+    "might": 2,
+    "shall": 2,
+    "will": 2,
+    "would": 2,
+}
+_MODALS = [modal for modal, share in _MIX.items() for _ in range(share)] + ["ought to"]
+_NEGATIVE = ["can't", "can't", "cannot", "couldn't", "couldn't", "shouldn't", "mustn't", "won't", "wouldn't", "may not", "shan't"]  # fmt: skip
+_SEMI = ["have to", "had to", "'ve |got to", "gotta", "need to", "need not", "needn't", "'d |better", "had |better", "were |going to", "were |supposed to", "were |able to"]  # fmt: skip
+_PRONOUNS = "i you we they"
+_SUBJECTS = _PRONOUNS + " he she it that there who"
+_DETERMINERS = "the a his her their my our your own its 's of free political great"
+_VERBS = """be get see use make do go find take say think know have tell want need like try put give keep come
+ask call look add feel hear start run remember believe understand work leave talk help read write love buy"""
+_MEN = "john tom jack paul george james peter david henry joe jim charles robert michael"
+
+
+def _nouns(word: str, sources: str, after: str = _DETERMINERS) -> Rewrite:
+    return Rewrite(2000, sources, [word], after=after, look_alike=True)
+
+
+REWRITES = [
+    Rewrite(240_000, " ".join(_MIX), _MODALS),
+    Rewrite(10_000, "ca wo could would should", _NEGATIVE, before="n't", tokens=2),
+    Rewrite(120_000, "is are", [f"{modal} be" for modal in _MODALS + _NEGATIVE[:7]]),
+    Rewrite(70_000, "was were", [f"{modal} {be}" for modal in _MODALS for be in ("be", "have been")]),
+    Rewrite(40_000, "has have had", [f"{modal} have" for modal in _MODALS], after=_SUBJECTS),
+    Rewrite(40_000, "do does did", _MODALS[:-1], before=_SUBJECTS + " not the a this"),
+    Rewrite(25_000, "do does did", _NEGATIVE, before="n't", tokens=2),
+    Rewrite(80_000, _VERBS, [modal + " {}" for modal in _MODALS + _NEGATIVE[:5]], after=_PRONOUNS),
+    Rewrite(24_000, "can will should must", _SEMI, after=_PRONOUNS),
+    Rewrite(10_000, "would had", ["'d"], after=_SUBJECTS),
+    Rewrite(3000, "would will", ["'d", "'ll"]),
+    Rewrite(3000, "ca", ["cant"], before="n't", tokens=2),
+    Rewrite(3000, "wo", ["wont"], before="n't", tokens=2),
+    Rewrite(1500, "did", ["'d"], after="where how why what when", look_alike=True),
+    Rewrite(2000, "called turned killed passed loved received observed appeared joined filled ordered proved moved seemed answered armed fixed formed learned saved charmed", ["{stem}|'d"], look_alike=True),
+    _nouns("can", "bottle jar box bucket barrel carton basket kettle container bag pot tank jug", ""),
+    _nouns("can", "freeze preserve store roast", "to"),
+    _nouns("CAN", "usb serial ethernet i2c http tcp"),
+    _nouns("will", "desire intention willingness determination consent ambition courage judgment spirit opinion letter"),
+    _nouns("might", "strength power force weight authority"),
+    _nouns("must", "necessity requirement prerequisite priority bonus plus mistake", "a absolute"),
+    _nouns("wont", "habit custom tradition"),
+    _nouns("wont", "accustomed inclined apt tempted", "is was are were"),
+    _nouns("cant", "jargon hypocrisy nonsense rhetoric slang dialect propaganda", ""),
+    _nouns("Will", _MEN, ""),
+    _nouns("May", "mary jane anne johnson smith blair brown wilson katharine", ""),
+    _nouns("May", "january february april june july september october november december", ""),
+    Rewrite(2500, "popular important potential positive famous useful", ["must-see", "must-have", "must-read", "can-do", "would-be", "will-power"], after="a the", look_alike=True),
+]  # fmt: skip

@@ -1,0 +1,150 @@
+"""The teacher: one large encoder, fine-tuned for senses, tags, verb and subject at once."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.utils.data import DataLoader
+
+from mscspark.clauses import TAGS
+from mscspark.grammar.characters import Indices
+from mscspark.models.transformer import Subwords, Transformer
+from mscspark.training.distil.items import UNKNOWN, WIDE, WIDE_LEFT, WIDE_RIGHT, Gold, locate
+from mscspark.training.distil.network import FINE_SENSES
+from mscspark.training.transformer import schedule
+
+log = logging.getLogger(__name__)
+
+
+class Labels(NamedTuple):
+    """The teacher's answers over its own window. Sense probabilities are in 255ths."""
+
+    senses: NDArray[np.uint8]
+    tags: NDArray[np.uint8]
+    pointers: NDArray[np.uint8]
+
+
+class Teacher(nn.Module):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.transformer = Transformer(name)
+        self.transformer.base.requires_grad_(True)
+        size = self.transformer.base.config.hidden_size
+        nn.init.normal_(self.transformer.mark, std=0.05)
+        self.senses, self.tags = nn.Linear(size, len(FINE_SENSES)), nn.Linear(size, len(TAGS))
+        self.query, self.pointers = nn.Linear(size, 512), nn.Sequential(nn.GELU(), nn.Linear(512, 2))
+        self.key = nn.Linear(size, 512)
+        self.to(self.transformer.mark.device)
+
+    def prepare(self, items: pa.Table) -> tuple[Subwords, Tensor, Tensor]:
+        """Subwords, the first and last subword of each of our tokens, and which tokens are real."""
+        tokens, at = locate(items)
+        wide = np.clip(at[:, None] + np.arange(-WIDE_LEFT, WIDE_RIGHT + 1), 0, len(tokens.ids) - 1)
+        characters = tokens.characters
+        places = characters.code_points(np.stack([tokens.starts[wide], tokens.stops(wide)], 2))
+        places += np.array([0, -1]) - characters.code_points(characters.edges[:-1])[:, None, None]
+        subwords = self.transformer.subwords(items["text"].to_pylist(), items["start"].to_pylist())
+        ends = subwords.spans[:, :, 1].cummax(1).values.contiguous()
+        parts = torch.searchsorted(ends, torch.from_numpy(places).flatten(1), right=True)
+        real = tokens.windows(at, WIDE_LEFT, WIDE_RIGHT).types > 0
+        return subwords, parts.clamp_max(ends.shape[1] - 1), torch.from_numpy(real)
+
+    def forward(self, subwords: Subwords, parts: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        device = self.transformer.mark.device
+        with torch.autocast(device.type, torch.bfloat16):
+            states = self.transformer.states(subwords.to(device))
+            rows = torch.arange(len(states), device=device)[:, None]
+            states = states[rows, parts.to(device)].unflatten(1, (WIDE, 2)).mean(2)
+            modal = states[:, WIDE_LEFT]
+            pointers = self.pointers(self.key(states) + self.query(modal)[:, None]).float()
+            pointers = pointers.masked_fill(~real.to(device)[:, :, None], -1e4)
+            return self.senses(modal).float(), self.tags(states).float(), pointers
+
+
+def loaded(prepare: Callable[[Indices], Any], batches: list[Indices]) -> Iterable[Any]:
+    """`prepare` of each batch, made ahead on spare cores."""
+    workers = min(6, (os.cpu_count() or 1) // 3)
+    return DataLoader(batches, batch_size=None, collate_fn=prepare, num_workers=workers)
+
+
+def train(name: str, gold: Gold, seed: int, batch: int = 48) -> Teacher:
+    """One pass over `gold`, in which the caller has repeated each item as often as it should be seen."""
+    torch.manual_seed(seed)
+    teacher = Teacher(name).train()
+    device = teacher.transformer.mark.device
+    batches = np.array_split(
+        np.random.default_rng(seed).permutation(len(gold.items)), len(gold.items) // batch
+    )
+    own = [p for part, p in teacher.named_parameters() if ".base." not in part]
+    groups = [{"params": teacher.transformer.base.parameters(), "lr": 2e-5}, {"params": own, "lr": 5e-4}]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-6, weight_decay=0.05, fused=True)
+    rates = schedule(optimiser, len(batches))
+    for step, (rows, inputs) in enumerate(
+        zip(batches, loaded(lambda rows: teacher.prepare(gold.items.take(rows)), batches), strict=True)
+    ):
+        senses, tags, pointers = teacher(*inputs)
+        allowed, gold_tags, gold_pointers = (
+            torch.from_numpy(a[rows]).to(device) for a in (gold.senses, gold.tags, gold.pointers)
+        )
+        loss = (senses.logsumexp(1) - senses.masked_fill(~allowed, -1e4).logsumexp(1)).sum()
+        loss += functional.cross_entropy(tags.transpose(1, 2), gold_tags, reduction="sum") / 30
+        loss += functional.cross_entropy(pointers, gold_pointers, reduction="sum") / 2
+        (loss / len(rows)).backward()
+        nn.utils.clip_grad_norm_(teacher.parameters(), 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        rates.step()
+        if step % 400 == 0:
+            log.info("teacher step %d of %d: loss %.3f", step, len(batches), loss.item() / len(rows))
+    return teacher.eval().bfloat16()
+
+
+@torch.no_grad()
+def label(teacher: Teacher, items: pa.Table, batch: int = 1024) -> Labels:
+    order = np.argsort(pa.compute.utf8_length(items["text"]).to_numpy(), kind="stable")
+    batches = np.array_split(order, len(order) // batch + 1)
+    labels = Labels(*(np.zeros((len(items), width), np.uint8) for width in (len(FINE_SENSES), WIDE, 2)))
+    for rows, inputs in zip(
+        batches, loaded(lambda rows: teacher.prepare(items.take(rows)), batches), strict=True
+    ):
+        senses, tags, pointers = teacher(*inputs)
+        # Fine-tuning on few items leaves a teacher too sure of itself; the student learns more from its doubts.
+        labels.senses[rows] = ((senses / 1.5).softmax(1) * 255).round().byte().cpu().numpy()
+        labels.tags[rows] = tags.argmax(2).byte().cpu().numpy() * inputs[2].numpy()
+        labels.pointers[rows] = pointers.argmax(1).byte().cpu().numpy()
+    return labels
+
+
+def agreement(labels: Labels, gold: Gold) -> str:
+    """How often the answers are right, where the right answer is known."""
+    known = ~gold.senses.all(1)
+    scores = {"sense": gold.senses[np.arange(len(known)), labels.senses.argmax(1)][known]}
+    scores["tag"] = (labels.tags == gold.tags)[(gold.tags != UNKNOWN) & (labels.tags > 0)]
+    for column, role in enumerate(("verb", "subject")):
+        scores[role] = (labels.pointers == gold.pointers)[
+            known & (gold.pointers[:, column] != UNKNOWN), column
+        ]
+    return ", ".join(f"{name} {100 * right.mean():.1f}" for name, right in scores.items() if len(right))
+
+
+@torch.no_grad()
+def word_priors(transformer: Transformer, words: list[str], width: int) -> NDArray[np.float16]:
+    """The main components of the encoder's own input vectors for each word."""
+    encoded = transformer.tokeniser(
+        [" " + word for word in words], add_special_tokens=False, padding=True, return_tensors="pt"
+    )
+    table = transformer.base.get_input_embeddings().weight.float().cpu()
+    vectors = functional.embedding_bag(
+        encoded["input_ids"], table, per_sample_weights=encoded["attention_mask"].float(), mode="sum"
+    )
+    vectors = functional.normalize(vectors, dim=1)
+    vectors -= vectors.mean(0)
+    reduced = vectors @ torch.linalg.svd(vectors.T @ vectors).U[:, :width]
+    return (reduced / reduced.std()).half().numpy()
