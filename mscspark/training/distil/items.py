@@ -143,6 +143,8 @@ def tree_items(path: Path) -> tuple[Gold, Gold]:
     ours = tokens.covering(
         text, np.array([start for paragraph in paragraphs for start, _ in paragraph.spans])
     )
+    # A gold token such as "***" has none of ours, and so stays with the one before.
+    ours = np.maximum.accumulate(ours)
     # Each of our tokens belongs to the first gold token that starts in it, or else to the one before.
     theirs = np.searchsorted(ours, np.arange(len(tokens.ids)))
     theirs -= ours.take(theirs, mode="clip") != np.arange(len(tokens.ids))
