@@ -4,6 +4,7 @@ Local folders go through Spark's own reader and writer. The others go through `s
 that a cluster needs no connector jar and no second set of keys.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar
 
@@ -20,6 +21,8 @@ T = TypeVar("T")
 Batches = Iterator[pa.RecordBatch]
 
 _FILE_BYTES = 128 << 20
+# Spark would read `b[1]` as a pattern that matches `b1`, and Hadoop's escapes fail beside a colon.
+_PATTERN = re.compile(r"[][{}*?\\]")
 
 
 def portable(function: Callable[P, T]) -> Callable[P, T]:
@@ -49,9 +52,8 @@ def read(spark: SparkSession, folder: str, schema: pa.Schema | None = None) -> D
 def read_files(spark: SparkSession, files: Sequence[str], schema: pa.Schema) -> DataFrame:
     """The columns of `schema` in some Parquet files."""
     struct = from_arrow_schema(schema)
-    if not any(map(storage.is_remote, files)):
-        # Without this option, `b[1]` would be a pattern that matches `b1`.
-        return spark.read.schema(struct).option("__globPaths__", "false").parquet(*map(_local_url, files))
+    if not any(storage.is_remote(file) or _PATTERN.search(storage.absolute(file)) for file in files):
+        return spark.read.schema(struct).parquet(*map(_local_url, files))
     wanted = to_arrow_schema(struct)
 
     def load(batches: Batches) -> Batches:

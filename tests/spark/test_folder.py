@@ -53,8 +53,8 @@ def test_a_kill_at_any_step_leaves_a_whole_run_or_one_that_resumes(tmp_path, mon
             raise Killed
         return real(path)
 
-    old, new, seen = [b"old"] * 10, [b"new"] * 5, []
-    while not seen or steps < 0:
+    old, new, seen, steps = [b"old"] * 10, [b"new"] * 5, [], -1
+    while steps < 0:
         out, steps = tmp_path / str(len(seen)), len(seen)
         run(out, b"old", parts=2)
         with monkeypatch.context() as patch, suppress(Killed):
