@@ -17,7 +17,7 @@ from mscspark.vocabulary import Keys
 
 
 class Scales(NamedTuple):
-    """The typical length of an item in each block of features. The shorter, the more it is regularised."""
+    """A factor for each block of features. The smaller it is, the more the block is regularised."""
 
     shallow: float
     embedding: float
@@ -38,16 +38,16 @@ def shallow_matrix(
 
 @dataclass(frozen=True)
 class _Dense:
-    """A centred block whose rows have a mean squared length of 1."""
+    """A centred block. Standardised, its rows have a mean squared length of 1."""
 
     values: Floats
     centre: Floats
     spread: Floats
 
     @classmethod
-    def of(cls, raw: NDArray[np.float32]) -> "_Dense":
+    def of(cls, raw: NDArray[np.float32], standardise: bool) -> "_Dense":
         centre, deviation = raw.mean(axis=0, dtype=float), raw.std(axis=0, dtype=float)
-        if not deviation.any():
+        if not (standardise and deviation.any()):
             return cls(raw - centre, centre, np.ones_like(centre))
         # Transformers have a few huge dimensions to tame, and ReLU layers nearly dead ones not to inflate.
         spread = np.maximum(deviation, np.median(deviation[deviation > 0]))
@@ -66,13 +66,14 @@ class Design:
         *,
         min_count: int = 1,
         limit: int | None = None,
+        standardise: bool = True,
     ) -> None:
         self.features, self.vectors = features, vectors
         self._keys, shallow = shallow_matrix(clauses, features, min_count=min_count, limit=limit)
-        self._shallow_length = np.sqrt(max(shallow.nnz / len(clauses), 1))
+        self._shallow_length = np.sqrt(max(shallow.nnz / len(clauses), 1)) if standardise else 1
         self._dense = [
-            _Dense.of(embed(clauses, features, vectors)),
-            _Dense.of(clauses.context if features.encoder else clauses.context[:, :0]),
+            _Dense.of(embed(clauses, features, vectors), standardise),
+            _Dense.of(clauses.context if features.encoder else clauses.context[:, :0], standardise),
         ]
         blocks = [shallow / self._shallow_length, *(sparse.csr_matrix(d.values) for d in self._dense)]
         self._widths = [block.shape[1] for block in blocks]

@@ -20,6 +20,9 @@ from mscspark.training.design import Design, Scales
 
 Rows = NDArray[np.intp]
 
+CLEAR_GAIN = 3.0
+"""The fall in summed held-out log loss that it takes to leave a safe choice. Chance seldom gives as much."""
+
 DEFAULT_FEATURES = FeatureSet(3, "ex", alpha=0.5, verb_boost=2, subject_boost=2, encoder=True)
 
 
@@ -35,6 +38,8 @@ class Recipe:
     limit: int | None = 20_000
     """The most shallow features that one modal keeps."""
     folds: int = 3
+    plain: bool = False
+    """Leave the features unstandardised, and calibrate by temperature alone, which changes no decision."""
 
 
 class Fitted(NamedTuple):
@@ -74,13 +79,22 @@ def fit_svms(
     problems = []
     for modal, rows, own in by_modal(clauses):
         features = recipe.features if isinstance(recipe.features, FeatureSet) else recipe.features[modal]
-        design = Design(own, features, vectors, min_count=recipe.min_count, limit=recipe.limit)
+        design = Design(
+            own,
+            features,
+            vectors,
+            min_count=recipe.min_count,
+            limit=recipe.limit,
+            standardise=not recipe.plain,
+        )
         problems.append(_Problem(modal, rows, design, labels[rows], groups[rows], targets[rows]))
     scales, sharpness, all_scores = _choose_scales(problems, recipe)
 
     modals, held_out = {}, np.zeros(targets.shape)
     for problem, scores in zip(problems, all_scores, strict=True):
-        matrix, shift = fit_scaling(*problem.calibration_set(scores), sharpness)
+        matrix, shift = sharpness * np.eye(len(problem.senses)), np.zeros(len(problem.senses))
+        if not recipe.plain:
+            matrix, shift = fit_scaling(*problem.calibration_set(scores), sharpness)
         weights, bias = problem.fit(problem.design.matrix(scales), np.arange(len(scores)))
         names = tuple(inventory.fine[sense] for sense in problem.senses)
         modals[problem.modal] = problem.design.svm(names, scales, weights @ matrix, bias @ matrix + shift)
@@ -133,6 +147,5 @@ def _choose_scales(problems: list[_Problem], recipe: Recipe) -> tuple[Scales, fl
     for rank, scales in enumerate(recipe.scales):
         scores = [problem.held_out_scores(scales, recipe.folds) for problem in problems]
         sharpness, loss = fit_sharpness([p.calibration_set(s) for p, s in zip(problems, scores, strict=True)])
-        # A handful of items cannot show a difference of two nats, so they get the first scales.
-        trials.append((loss + 2 * (rank > 0), scales, sharpness, scores))
+        trials.append((loss + CLEAR_GAIN * (rank > 0), scales, sharpness, scores))
     return min(trials, key=lambda trial: trial[0])[1:]

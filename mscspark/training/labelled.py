@@ -1,0 +1,219 @@
+"""Read labelled items: tables with offsets or [[marks]], the tab format of EPOS_E and MASC, and sheets."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from mscspark import storage
+from mscspark.clauses import CENTRAL_MODALS
+from mscspark.corpus import Table, read_table
+from mscspark.corpus.items import Skip
+from mscspark.corpus.source import Source
+from mscspark.corpus.streams import Stream
+from mscspark.errors import InputError
+from mscspark.settings import Reading
+from mscspark.training.items import NOT_A_MODAL, Item
+
+_COLUMNS = ("text", "start", "end", "sense", "fine_sense", "modal", "doc_id", "genre")
+_SHEET_COLUMNS = ("left", "form", "right", "reader_sense", "modal", "model_sense", "stratum_size")
+_PUBLIC_SENSES = {"ep": "epistemic", "de": "deontic", "dy": "dynamic", "other": NOT_A_MODAL}
+
+_TABLE_NAME = re.compile(r"\.(csv|jsonl?|ndjson|xlsx|parquet)(\.\w+)?$", re.IGNORECASE)
+_HEADER = re.compile(r'(?:^|[\t,;{]) *"?(?:reader_)?sense"? *(?:[\t,;:]|$)', re.IGNORECASE)
+_MARK = re.compile(r"\[\[([^\[\]]+)\]\]")
+_FORMULA_GUARD = re.compile(r"^'(?=['\s]*[=+\-@])")
+_CLITIC = re.compile(r"(?:n\W?t|t|ve)\b|\W|$", re.IGNORECASE)
+
+
+def read_items(paths: Iterable[storage.Location]) -> list[Item]:
+    """The items of files and folders, in order. A bad row is an `InputError` that names its line."""
+    items = []
+    for path in map(str, paths):
+        found = [item for file in _files(path) for item in _read(file)]
+        if not found:
+            raise InputError(path, "holds no labelled items")
+        items += found
+    return _spelled_alike(items)
+
+
+def read_sheet(path: storage.Location) -> pa.Table:
+    """The filled-in rows of a sheet from `sample`, with their `line`."""
+    table = read_table(path, expect=_SHEET_COLUMNS)
+    _require(str(path), table, _SHEET_COLUMNS)
+    items = _spelled_alike(_sheet_items(str(path), table))
+    return pa.table(
+        {
+            "modal": [item.modal for item in items],
+            "model_sense": [_cell(item.columns, "model_sense") for item in items],
+            "reader_sense": [item.sense for item in items],
+            "stratum_size": [item.columns["stratum_size"] for item in items],
+            "line": [item.line for item in items],
+        }
+    )
+
+
+def _files(path: str) -> Iterator[str]:
+    system, inner = storage.locate(path)
+    kind = system.get_file_info(inner).type
+    if kind == fs.FileType.NotFound:
+        raise InputError(path, "no such file or folder")
+    if kind != fs.FileType.Directory:
+        yield path
+        return
+    for entry in storage.entries(path):
+        # Editors and spreadsheets leave hidden and lock files beside the ones that they open.
+        if not entry.base_name.lower().startswith((".", "~$", "readme", "licen")):
+            yield from _files(f"{path.rstrip('/')}/{entry.base_name}")
+
+
+def _read(path: str) -> list[Item]:
+    if not _TABLE_NAME.search(path):
+        lines = _lines(path)
+        if not any(_HEADER.search(line) and not _is_tabbed(line) for _, line in lines[:10]):
+            return _tab_items(path, lines)
+    table = read_table(path, expect=(*_COLUMNS, *_SHEET_COLUMNS))
+    if "reader_sense" in table.columns:
+        _require(path, table, _SHEET_COLUMNS)
+        return _sheet_items(path, table)
+    _require(path, table, ("text", "sense"))
+    return [_table_item(path, line, row) for line, row in table.rows]
+
+
+def _require(path: str, table: Table, columns: Iterable[str]) -> None:
+    if table.rows and (missing := [name for name in columns if name not in table.columns]):
+        raise InputError(path, f"has no column {missing[0]!r}; it has {', '.join(table.columns[:20])}")
+
+
+def _cell(row: Mapping[str, Any], name: str) -> str:
+    """A cell as trimmed text. Several labels in a list are one sense, whatever their order."""
+    value = row.get(name)
+    if isinstance(value, list):
+        return "+".join(sorted(str(part).strip() for part in value))
+    return "" if value is None else " ".join(str(value).split())
+
+
+def _whole_number(item: Item, name: str) -> int:
+    cell = _cell(item.columns, name)
+    # Spreadsheets show 1200 as 1,200 or 1.200, and data frames save 12 as 12.0.
+    grouped = re.fullmatch(r"[1-9]\d{0,2}(?:[,.' ]\d{3})+", cell)
+    if not (match := re.fullmatch(r"(\d{1,15})(?:[.,]0+)?", re.sub(r"\D", "", cell) if grouped else cell)):
+        raise item.error(f"{name} must be a whole number from 0, not {cell[:40]!r}")
+    return int(match[1])
+
+
+def _table_item(path: str, line: int, row: Mapping[str, Any]) -> Item:
+    text, sense, fine = row.get("text"), _cell(row, "sense"), _cell(row, "fine_sense")
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(path, "has no text", line)
+    if not sense:
+        raise InputError(path, "has no sense", line)
+    item = Item(path, line, text, sense, fine or None, modal=_cell(row, "modal").lower() or None, columns=row)
+    if not _cell(row, "start"):
+        return _unmarked(item)
+    start = _whole_number(item, "start")
+    end = _whole_number(item, "end") if _cell(row, "end") else start + 1
+    if not start < end <= len(text):
+        raise item.error(f"start {start} and end {end} are no span of its text of {len(text)} characters")
+    return replace(item, span=(start, end))
+
+
+def _unmarked(item: Item) -> Item:
+    """The item with the [[marked]] word, if there is one, as its span."""
+    marks = list(_MARK.finditer(item.text))
+    if len(marks) > 1:
+        raise item.error("has more than one [[mark]]; give each modal a row of its own")
+    if not marks:
+        return item
+    start, end = marks[0].span()
+    return replace(item, text=item.text[:start] + marks[0][1] + item.text[end:], span=(start, end - 4))
+
+
+def _lines(path: str) -> list[tuple[int, str]]:
+    system, inner = storage.locate(path)
+    try:
+        with system.open_input_stream(inner) as stream:
+            data = stream.read()
+    except OSError as error:
+        raise InputError(path, f"cannot be read: {error}") from error
+    lines = []
+    for section in Source(path, Stream([data]), Reading()).sections(re.compile(rb"\n(?=.)")):
+        if isinstance(section, Skip):
+            raise InputError(path, section.reason, section.record)
+        if section[1].strip():
+            lines.append((section[0], section[1].rstrip()))
+    return lines
+
+
+def _is_tabbed(line: str) -> bool:
+    """Whether a line is a sentence and a label, and so no header, though it may hold the word "sense"."""
+    return bool(_MARK.search(line)) or re.split(r"[\t,]", line)[-1] in _PUBLIC_SENSES
+
+
+def _tab_items(path: str, lines: list[tuple[int, str]]) -> list[Item]:
+    """The modal is the file name's, as in `blog__can.txt`. A repeated line means the next one in it."""
+    name = PurePath(path).name
+    modals = [word for word in re.split(r"[^a-z]+", name.lower()) if word in CENTRAL_MODALS]
+    modal = modals[0] if len(modals) == 1 else None
+    columns = {"genre": name.partition("__")[0]} if "__" in name else {}
+    items, turns = [], Counter[str]()
+    for line, content in lines:
+        text, *fields = content.split("\t")
+        if not fields or not text.strip():
+            raise InputError(path, "expected a sentence, a tab and a sense", line)
+        item = Item(path, line, text, fields[-1].strip(), modal=modal, turn=turns[text], columns=columns)
+        turns[text] += 1
+        items.append(_indexed(item, fields[0]) if len(fields) > 1 else _unmarked(item))
+    if all(item.sense.lower() in _PUBLIC_SENSES for item in items):
+        return [replace(item, sense=_PUBLIC_SENSES[item.sense.lower()], public=True) for item in items]
+    return items
+
+
+def _indexed(item: Item, index: str) -> Item:
+    """The `shall` files give the modal's token index, and end in a list of features and the label."""
+    if not index.isdecimal():
+        raise item.error("expected a sentence, a tab and a sense, but there are more tabs")
+    spans = [token.span() for token in re.finditer(r"\S+", item.text)][int(index) :][:1]
+    span = next((span for span in spans if item.text[slice(*span)].lower() == item.modal), None)
+    return replace(item, sense=item.sense.rpartition(",")[2].strip(), span=span)
+
+
+def _sheet_items(path: str, table: Table) -> list[Item]:
+    """The rows that a reader has filled in, each standing for an equal part of its stratum."""
+    filled = [(line, row) for line, row in table.rows if _cell(row, "reader_sense")]
+    if not filled:
+        raise InputError(path, "has no reader_sense filled in")
+    strata = [(_cell(row, "modal"), _cell(row, "model_sense")) for _, row in filled]
+    sizes, items = Counter(strata), []
+    for (line, row), stratum in zip(filled, strata, strict=True):
+        left, form, right = (_FORMULA_GUARD.sub("", str(row.get(n) or "")) for n in ("left", "form", "right"))
+        # Spreadsheets drop the spaces at the ends of some cells.
+        left += " " * (left[-1:].isalnum() and form[:1].isalnum())
+        joined = _CLITIC.match(right) or (form + right).lower().startswith("cannot")
+        text, span = left + form + " " * (not joined) + right, (len(left), len(left) + len(form))
+        item = Item(path, line, text, _cell(row, "reader_sense"), span=span, modal=stratum[0], columns=row)
+        if not (size := _whole_number(item, "stratum_size")):
+            raise item.error("stratum_size must be at least 1")
+        items.append(replace(item, weight=size / sizes[stratum], columns={**row, "stratum_size": size}))
+    return items
+
+
+def _spelled_alike(items: list[Item]) -> list[Item]:
+    """Senses that differ only in case get their commonest spelling."""
+    counts = Counter(sense for item in items for sense in (item.sense, item.fine_sense) if sense)
+    usual = {sense.casefold(): sense for sense, _ in reversed(counts.most_common())} | {
+        NOT_A_MODAL: NOT_A_MODAL
+    }
+    if all(usual[sense.casefold()] == sense for sense in counts):
+        return items
+    return [
+        replace(
+            item, sense=usual[item.sense.casefold()], fine_sense=usual.get((item.fine_sense or "").casefold())
+        )
+        for item in items
+    ]

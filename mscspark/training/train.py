@@ -1,0 +1,141 @@
+"""From labelled items to a bundle: afresh, in the items' own senses, or by adapting another bundle."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mscspark.errors import UsageError
+from mscspark.features.vectors import Vectors
+from mscspark.features.window import FeatureSet
+from mscspark.models.bundle import Bundle
+from mscspark.models.svm import Inventory
+from mscspark.training.adapt import adapt_svms
+from mscspark.training.evaluation import Answers, answers_of, card_entry, known_label
+from mscspark.training.fca import fit_diagrams
+from mscspark.training.fca_scale import Discretisation
+from mscspark.training.fca_statistics import read_statistics
+from mscspark.training.fit import Fitted, Recipe, fit_svms
+from mscspark.training.items import Examples, Item, groups
+from mscspark.training.search import paper_recipe
+
+MAX_SENSES = 200
+
+
+@dataclass(frozen=True)
+class FcaOptions:
+    statistics: str | None = None
+    """An output folder of `label` to take MI from."""
+    word_margins: bool = False
+    discretisation: Discretisation = "supervised"
+    attributes: tuple[str, ...] = ()
+
+    def keywords(self, examples: Examples, inventory: Inventory) -> dict[str, Any]:
+        """The keyword arguments of `fit_diagrams` and `validate_diagrams`."""
+        statistics = None
+        if self.statistics:
+            statistics = read_statistics(self.statistics, examples.clauses, word_margins=self.word_margins)
+        return {
+            "coarse": inventory.coarse_of,
+            "metadata": examples.metadata(self.attributes),
+            "statistics": statistics,
+            "discretisation": self.discretisation,
+        }
+
+
+class Trained(NamedTuple):
+    bundle: Bundle
+    held_out: Answers
+    """The answer for each item of SVMs fitted without it."""
+
+
+def senses_of(items: Sequence[Item]) -> tuple[Inventory, NDArray[np.str_]]:
+    """The items' inventory, and the sense to fit for each: its fine sense, if every item has one."""
+    use_fine = all(item.fine_sense for item in items)
+    senses = [item.fine_sense if use_fine and item.fine_sense else item.sense for item in items]
+    first: dict[str, Item] = {}
+    for sense, item in zip(senses, items, strict=True):
+        other = first.setdefault(sense, item)
+        if other.sense != item.sense:
+            place = f"{other.path}, line {other.line}"
+            raise item.error(f"{sense!r} is a kind of {item.sense!r} here, but of {other.sense!r} in {place}")
+    if len(first) > MAX_SENSES:
+        raise UsageError(f"the labelled data has {len(first):,} senses; a model holds up to {MAX_SENSES}")
+    return Inventory({sense: first[sense].sense for sense in sorted(first)}), np.array(senses)
+
+
+def train(
+    base: Bundle,
+    examples: Examples,
+    *,
+    name: str,
+    vectors: Vectors | None = None,
+    paper: Sequence[FeatureSet] | None = None,
+    transformer: Mapping[str, bytes] | None = None,
+    fca: FcaOptions = FcaOptions(),
+) -> Trained:
+    """A new bundle on `base`'s encoder. `paper` is a grid of the paper's features, to use in place of ours.
+
+    With `transformer`, the examples must hold the context vectors that it gives.
+    """
+    inventory, senses = senses_of(examples.items)
+    diagrams = fit_diagrams(examples.clauses, senses.tolist(), **fca.keywords(examples, inventory))
+    vectors = base.svms.vectors if vectors is None else vectors
+    data = examples.clauses, senses, groups(examples.items)
+    fitted = fit_svms(*data, inventory, vectors, paper_recipe(*data, paper, vectors) if paper else Recipe())
+    card = {"name": name, "features": "paper" if paper else "default", "training": [], "accuracy": []}
+    bundle = Bundle.of(
+        encoder=base.encoder,
+        lexicon=base.lexicon,
+        svms=fitted.svms,
+        diagrams=diagrams,
+        transformer=transformer,
+        card=card,
+    )
+    return _described(bundle, examples, fitted)
+
+
+def adapt(base: Bundle, examples: Examples, *, name: str) -> Trained:
+    """`base` with its SVMs corrected toward the examples. Its senses and diagrams stay as they are."""
+    inventory = base.svms.inventory
+    if not set(examples.modals) & set(base.svms.modals):
+        raise UsageError("the model to adapt knows none of the items' modals; add --fresh to train a new one")
+    allowed = np.array([_allowed(inventory, item) for item in examples.items])
+    weights = np.array([item.weight or 1 for item in examples.items], float)
+    fitted = adapt_svms(base.svms, examples.clauses, allowed, groups(examples.items), weights)
+    origin = {"name": base.card.get("name"), "fingerprint": base.fingerprint}
+    card = base.card | {"name": name, "adapted_from": origin, "accuracy": []}
+    return _described(base.replace(svms=fitted.svms, card=card), examples, fitted)
+
+
+def _allowed(inventory: Inventory, item: Item) -> list[bool]:
+    coarse, fine = known_label(inventory, item) or (None, None)
+    allowed = [own == coarse and fine in (None, sense) for sense, own in inventory.coarse_of.items()]
+    if not inventory.has_fine:
+        allowed = [own == coarse for own in inventory.coarse_of.values()]
+    if not any(allowed):
+        label = f"{coarse}/{fine}" if coarse else item.sense
+        senses = ", ".join(dict.fromkeys([*inventory.coarse, *inventory.fine]))
+        raise item.error(f"{label!r} is not a sense of the model ({senses}); for your own senses add --fresh")
+    return allowed
+
+
+def sources(items: Sequence[Item]) -> list[dict[str, Any]]:
+    """A model card's `training`. Only file names, as a bundle may be shared."""
+    counts = Counter(PurePath(item.path).name for item in items)
+    return [{"data": name, "items": count} for name, count in counts.items()]
+
+
+def _described(bundle: Bundle, examples: Examples, fitted: Fitted) -> Trained:
+    inventory = fitted.svms.inventory
+    held_out = answers_of(inventory, replace(examples, missed=[]), fitted.held_out)
+    card = bundle.card | {
+        "coarse_of": dict(inventory.coarse_of),
+        "training": [*bundle.card.get("training", []), *sources(examples.items)],
+        "accuracy": [card_entry("its training items, cross-validated", held_out)],
+    }
+    return Trained(replace(bundle, card=card), held_out)
