@@ -26,10 +26,19 @@ _CLITICS = {"nt": "n't", "ll": "'ll", "d": "'d", "ve": "'ve", "a": "'ve"}
 _FUSED = [
     *((head, "nt") for head in "could would should must might may ought need sha do does did is was".split()),
     *((head, tail) for head in ("could", "would", "should", "must", "might") for tail in ("ve", "a")),
-    *((head, "ll") for head in ("you", "they", "it", "that", "there", "this")),
-    *((head, "d") for head in ("you", "they", "he", "it", "that")),
+    *((head, "ll") for head in ("you", "they", "it", "that", "there", "this", "i")),
+    *((head, "d") for head in ("you", "they", "he", "it", "that", "i")),
 ]
-"""Contractions typed without their apostrophe that can be nothing else."""
+"""Contractions typed without their apostrophe."""
+# "ill" and "id" are words too, so they are split only between a clause's start and a common verb or adverb.
+_ALSO_WORDS = Vocabulary.of(["ill", "id"])
+_OPENERS = Vocabulary.of(
+    "and but so then if cos cause because think guess maybe now ok okay well yeah yes sure tomorrow".split()
+)
+_FOLLOWERS = Vocabulary.of(
+    """be have do get go take try see let give send tell make call keep come put buy ask bring stay like love
+    rather say recommend suggest prefer never probably just definitely always really""".split()
+)
 _FUSED_WORDS = Vocabulary.of([head + tail for head, tail in _FUSED])
 _FUSED_HEADS = pa.array([head for head, _ in _FUSED])
 _FUSED_TAILS = pa.array([_CLITICS[tail] for _, tail in _FUSED])
@@ -207,6 +216,9 @@ def _split_fused(tokens: Tokens) -> Tokens:
     if entries.max() < 0:
         return tokens
     fused, at = np.flatnonzero(entries >= 0), np.flatnonzero((entries >= 0).take(tokens.ids))
+    before, word, after = tokens.windows(at, 1, 1).types.T
+    opens = ~types.is_word[before] | types.among(_OPENERS, before)
+    at = at[~types.among(_ALSO_WORDS, word) | (opens & types.among(_FOLLOWERS, after))]
     entries, which = entries[fused], np.searchsorted(fused, tokens.ids[at])
     # Equal for every token of a type, but only a token knows how many bytes its first letters take.
     cuts = tokens.characters.places(
