@@ -15,7 +15,7 @@ from typing import Any
 
 
 def items(document: str, name: str) -> Iterator[dict[str, Any]]:
-    """A file has a line for each token, with its labels in the second column, and a blank between sentences."""
+    """A file has a line for each token, its labels in the second column, and a blank between sentences."""
     for sentence in document.replace("\r", "").split("\n\n"):
         rows = [line.split("\t") for line in sentence.split("\n") if "\t" in line]
         tokens = [row[0] for row in rows]

@@ -46,6 +46,9 @@ def command(
         Literal["supervised", "equal"], _option("FCA: how MI is cut. Default: supervised.")
     ] = "supervised",
     attribute: Annotated[list[str] | None, _option("FCA: a metadata column to use.", "COLUMN")] = None,
+    no_prune: Annotated[
+        bool, typer.Option("--no-prune", help="FCA: make every object a pattern, as in the paper.")
+    ] = False,
     validate_fca: Annotated[str | None, _option("FCA: validate on `two-sets` or N folds.", "HOW")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that is in DIR.")] = False,
 ) -> None:
@@ -71,7 +74,7 @@ def command(
     _require(not (model and fresh), "--model adapts a model and --fresh starts a new one; choose one")
     folds = None if validate_fca in (None, "two-sets") else _fold_count(validate_fca or "")
     check_destination(output, overwrite=overwrite)
-    fca = FcaOptions(statistics, word_margins, discretisation, tuple(attribute or ()))
+    fca = FcaOptions(statistics, word_margins, discretisation, tuple(attribute or ()), not no_prune)
 
     read = read_items(labelled)
     adapting = model or (not fresh and any(item.weight for item in read))

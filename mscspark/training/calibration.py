@@ -61,7 +61,7 @@ def fit_correction(
         moved = scores + inputs @ weights
         wanted = softmax(np.where(targets, moved, -np.inf)) if targets.dtype == bool else targets
         gradient = inputs.T @ (softmax(moved) - wanted) + penalty * weights
-        return log_loss(moved, targets) + penalty / 2 * flat @ flat, gradient.ravel()
+        return log_loss(moved, targets) + penalty / 2 * float(flat @ flat), gradient.ravel()
 
     options = {"maxiter": 200, "ftol": 1e-7}
     found = optimize.minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)

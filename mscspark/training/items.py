@@ -18,7 +18,7 @@ NOT_A_MODAL = "none"
 ClausesAt = Callable[[pa.Array, NDArray[np.int64]], tuple[Clauses, NDArray[np.bool_]]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Item:
     """One row of a labelled file."""
 

@@ -1,5 +1,6 @@
 """Tables 1 and 2 of Li, Dehouck and Denis (2019) on the EPOS_E files, with each search inside its fold."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -95,41 +96,33 @@ def reproduce(
 
 
 def _folds(files: list[list[Item]], bundle: Bundle, encoder: str | None) -> Iterator[_Fold]:
-    """The folds of alternate training and test files. A sentence is encoded once, however many hold it."""
-
-    def place(item: Item) -> tuple[Any, ...]:
-        return item.text, item.span, item.modal, item.turn
-
-    distinct = {place(item): item for item in chain(*files)}
-    examples = Examples.of(list(distinct.values()), Analyser(bundle.encoder, bundle.lexicon))
-    same = list(
-        zip(
-            (item.text for item in examples.items), examples.clauses.columns["start"].to_pylist(), strict=True
-        )
-    )
-    first = {key: row for row, key in reversed(list(enumerate(same)))}
-    row_of = {place(item): first[key] for item, key in zip(examples.items, same, strict=True)}
+    """The folds of alternate training and test files."""
+    examples = Examples.of(list(chain(*files)), Analyser(bundle.encoder, bundle.lexicon))
+    row_of = {item: row for row, item in enumerate(examples.items)}
     contexts = {"default": examples.clauses.context}
     if encoder:
-        from mscspark.training.transformer import prepare
-
-        used, spread = np.unique([first[key] for key in same], return_inverse=True)
-        senses = [examples.items[row].sense for row in used]
-        contexts["encoder"] = prepare(encoder, examples.clauses.take(used), senses, fine_tune=False)[1][
-            spread
-        ]
+        contexts["encoder"] = _frozen_context(encoder, examples)
     for train, test in zip(files[::2], files[1::2], strict=True):
-        kept, found = ([item for item in items if place(item) in row_of] for items in (train, test))
-        rows = np.array([row_of[place(item)] for item in kept + found], np.intp)
-        names, counts = np.unique([item.sense for item in train], return_counts=True)
+        rows = np.array([row_of[item] for item in train + test if item in row_of], np.intp)
+        kept = [item for item in train if item in row_of]
         yield _Fold(
-            Clauses.concat([examples.clauses.take(rows)]),
+            examples.clauses.take(rows),
             {name: context[rows] for name, context in contexts.items()},
             np.array([item.sense for item in kept]),
             groups(kept),
-            np.array([item.sense for item in sorted(test, key=lambda item: place(item) not in row_of)]),
-            names[counts.argmax()],
+            np.array([item.sense for item in sorted(test, key=lambda item: item not in row_of)]),
+            Counter(item.sense for item in train).most_common(1)[0][0],
         )
+
+
+def _frozen_context(encoder: str, examples: Examples) -> NDArray[np.float32]:
+    """Each modal is encoded once, however many files hold it."""
+    from mscspark.training.transformer import prepare
+
+    places = [groups(examples.items), examples.clauses.columns["start"].to_numpy()]
+    _, first, spread = np.unique(places, axis=1, return_index=True, return_inverse=True)
+    senses = [examples.items[row].sense for row in first]
+    return prepare(encoder, examples.clauses.take(first), senses, fine_tune=False)[1][spread]
 
 
 def _run(fold: _Fold, vectors: Vectors) -> dict[str, Floats]:
@@ -188,7 +181,7 @@ def _row(results: list[dict[str, Floats]]) -> dict[str, Any]:
     right = {column: np.concatenate([result[column] for result in results]) for column in results[0]}
     rivals = {variant: "SF" for variant in VARIANTS if variant != "SF"}
     rivals |= {column: "ex'" for column in ("FCA", "default", "encoder") if column in right}
-    tests = {
+    tests: dict[str, dict[str, Any]] = {
         column: mcnemar(right[column], right[rival]) | {"against": rival} for column, rival in rivals.items()
     }
     for test in tests.values():

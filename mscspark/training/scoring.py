@@ -33,7 +33,7 @@ class _Counts(NamedTuple):
         """Each is [..., modals + 1], the last for all modals; NaN where a resample has no item."""
         present = self.gold > 0
         f1 = _ratio((np.nan_to_num(self.f1()) * present).sum(axis=-1), present.sum(axis=-1))
-        mean_f1 = _ratio(np.nansum(f1[..., main], axis=-1), present.any(axis=-1)[..., main].sum(axis=-1))
+        mean_f1 = _ratio(np.nansum(f1[..., main], axis=-1), np.isfinite(f1[..., main]).sum(axis=-1))
         right, total = self.right.sum(axis=-1), self.gold.sum(axis=-1)
         accuracy = _ratio(right.sum(axis=-1), total.sum(axis=-1))
         return {
@@ -76,9 +76,10 @@ def score(
     main = items >= MACRO_ITEMS if items.max() >= MACRO_ITEMS else items > 0
 
     def count(weight: Floats) -> _Counts:
-        parts = (cells[0], weight), (cells[1], weight), (cells[0], weight * (cells[0] == cells[1]))
+        size, right = len(names) * len(senses), cells[0] == cells[1]
+        parts = (cells[0], weight), (cells[1], weight), (cells[0], weight * right)
         return _Counts(
-            *(np.bincount(*part, len(names) * len(senses)).reshape(len(names), -1) for part in parts)
+            *np.array([np.bincount(*part, minlength=size) for part in parts]).reshape(3, len(names), -1)
         )
 
     counts = count(weight)

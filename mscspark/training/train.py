@@ -33,6 +33,7 @@ class FcaOptions:
     word_margins: bool = False
     discretisation: Discretisation = "supervised"
     attributes: tuple[str, ...] = ()
+    prune: bool = True
 
     def keywords(self, examples: Examples, inventory: Inventory) -> dict[str, Any]:
         """The keyword arguments of `fit_diagrams` and `validate_diagrams`."""
@@ -44,6 +45,7 @@ class FcaOptions:
             "metadata": examples.metadata(self.attributes),
             "statistics": statistics,
             "discretisation": self.discretisation,
+            "prune": self.prune,
         }
 
 
@@ -87,7 +89,7 @@ def train(
     vectors = base.svms.vectors if vectors is None else vectors
     data = examples.clauses, senses, groups(examples.items)
     fitted = fit_svms(*data, inventory, vectors, paper_recipe(*data, paper, vectors) if paper else Recipe())
-    card = {"name": name, "features": "paper" if paper else "default", "training": [], "accuracy": []}
+    card = {"name": name, "features": "paper" if paper else "default"}
     bundle = Bundle.of(
         encoder=base.encoder,
         lexicon=base.lexicon,
@@ -108,7 +110,7 @@ def adapt(base: Bundle, examples: Examples, *, name: str) -> Trained:
     weights = np.array([item.weight or 1 for item in examples.items], float)
     fitted = adapt_svms(base.svms, examples.clauses, allowed, groups(examples.items), weights)
     origin = {"name": base.card.get("name"), "fingerprint": base.fingerprint}
-    card = base.card | {"name": name, "adapted_from": origin, "accuracy": []}
+    card = base.card | {"name": name, "adapted_from": origin}
     return _described(base.replace(svms=fitted.svms, card=card), examples, fitted)
 
 
