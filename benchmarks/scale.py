@@ -117,8 +117,8 @@ def report(small: Measure, large: Measure, cores: int) -> None:
     for name, words, many in PROJECTIONS:
         hours, grown = words * per_word / 3600, words / large.words / 1e9
         print(
-            f"| {name} | {words / 1e9:,.0f} billion | {hours:,.1f} | {many:,} | {hours / many:.2f} | {2 * many:,} "
-            f"| {large.shuffle_bytes * grown:,.0f} | {large.output_bytes * grown:,.0f} |"
+            f"| {name} | {words / 1e9:,.0f} billion | {hours:,.1f} | {many:,} | {hours / many:.2f} "
+            f"| {2 * many:,} | {large.shuffle_bytes * grown:,.0f} | {large.output_bytes * grown:,.0f} |"
         )
 
 

@@ -1,7 +1,7 @@
 """The labeller under `mapInArrow`, for text that is already in a DataFrame."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 from pyspark import Broadcast
@@ -82,7 +82,7 @@ def _beside(ours: StructType, kept: list[StructField], names: list[str]) -> Stru
 
 
 def _label(
-    batches: Iterator[pa.RecordBatch], model: Broadcast[Model], names: list[str]
+    batches: Iterable[pa.RecordBatch], model: Broadcast[Model], names: list[str]
 ) -> Iterator[pa.RecordBatch]:
     labeller = model.value.labeller()
     for batch in batches:

@@ -18,7 +18,6 @@ from mscspark import output, storage
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Batches = Iterator[pa.RecordBatch]
 
 _FILE_BYTES = 128 << 20
 # Spark would read `b[1]` as a pattern that matches `b1`, and Hadoop's escapes fail beside a colon.
@@ -56,7 +55,7 @@ def read_files(spark: SparkSession, files: Sequence[str], schema: pa.Schema) -> 
         return spark.read.schema(struct).parquet(*map(_local_url, files))
     wanted = to_arrow_schema(struct)
 
-    def load(batches: Batches) -> Batches:
+    def load(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for index in (index for batch in batches for index in batch["id"].to_pylist()):
             filesystem, path = storage.locate(files[index])
             with pq.ParquetFile(path, filesystem=filesystem, pre_buffer=True) as file:
@@ -77,7 +76,7 @@ def write(frame: DataFrame, folder: str) -> None:
                 filesystem.delete_file(entry.path)
         return
 
-    def save(batches: Batches) -> Batches:
+    def save(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         task = TaskContext.get()
         assert task is not None
         for number, table in enumerate(_gather(batches)):
@@ -97,7 +96,7 @@ def write_file(table: pa.Table, path: str, **options: object) -> None:
     storage.write_bytes(path, sink.getvalue())
 
 
-def _gather(batches: Batches) -> Iterator[pa.Table]:
+def _gather(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     held, size = [], 0
     for batch in batches:
         held.append(batch)
