@@ -1,0 +1,1 @@
+"""Statistics over finished tables. Spark SQL does all that grows with the corpus."""

@@ -1,0 +1,236 @@
+"""Each table of `stats`, against the same figures counted in plain Python and measured by NLTK and SciPy."""
+
+import datetime
+import math
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from nltk.metrics import BigramAssocMeasures as Nltk
+from pyspark.sql import functions as F
+from scipy import stats
+
+from mscspark.spark.associations import associations
+from mscspark.spark.stats import trends
+from mscspark.spark.stats.groups import Key
+from mscspark.spark.stats.ratios import Sums
+from mscspark.spark.tables import read as read_frame
+from tests.labelled_folder import speeches, studied, write_output
+
+CELLS = ("o11", "o12", "o21", "o22")
+
+
+@pytest.fixture(scope="module")
+def out(spark, tmp_path_factory):
+    return studied(tmp_path_factory)
+
+
+def read(out, table):
+    return pq.read_table(out / table).to_pylist()
+
+
+@pytest.fixture(scope="module")
+def documents(out):
+    rows = read(out, "documents")
+    for row in rows:
+        row["group"] = row["year"] and row["year"] // 10 * 10, (row["genre"] or "").strip() or None
+    return {row["doc_id"]: row for row in rows}
+
+
+@pytest.fixture(scope="module")
+def clauses(out, documents):
+    return [row | {"group": documents[row["doc_id"]]["group"]} for row in read(out, "occurrences")]
+
+
+def having(rows, **values):
+    return [row for row in rows if all(value is None or row[name] == value for name, value in values.items())]
+
+
+def sums(clauses, documents, modal, sense, measure):
+    ids = [row["doc_id"] for row in documents]
+    hits = Counter(row["doc_id"] for row in having(clauses, modal=modal, sense=sense))
+    chances = Counter(row["doc_id"] for row in having(clauses, modal=modal if sense else None))
+    y = np.array([hits[name] for name in ids], float)
+    x = np.array(
+        [row["words"] for row in documents] if measure == "per_million" else [chances[n] for n in ids]
+    )
+    return Sums(*(np.array(values.sum(), float) for values in (y, x, y * y, x * y, x * x)))
+
+
+@pytest.mark.parametrize("table", ["counts", "totals"])
+def test_counts_rates_and_shares(out, clauses, documents, table):
+    rows = read(out, f"stats/{table}")
+    groups = {row["group"] for row in documents.values()} if table == "counts" else [None]
+    assert len(rows) == len(groups) * 10
+    for row in rows:
+        members = having(documents.values(), group=(row["year"], row["genre"]) if table == "counts" else None)
+        own = [
+            c
+            for c in having(clauses, modal=row["modal"], sense=row["sense"])
+            if documents[c["doc_id"]] in members
+        ]
+        assert (row["count"], row["documents"]) == (len(own), len({c["doc_id"] for c in own}))
+        for measure, scale in (("per_million", 1e6), ("share", 1)):
+            expected = sums(clauses, members, row["modal"], row["sense"], measure)
+            values = [None if np.isnan(v) else v * scale for v in (expected.ratio(), *expected.interval())]
+            assert [row[measure + end] for end in ("", "_low", "_high")] == pytest.approx(values)
+
+
+def test_document_counts_have_zeros_and_words(out, clauses, documents):
+    rows = read(out, "stats/document_counts")
+    expected = Counter((row["doc_id"], row["modal"], row["sense"]) for row in clauses)
+    assert len(rows) == 60 * 4 > len(expected)
+    for row in rows:
+        own = documents[row["doc_id"]]
+        assert row["count"] == expected[row["doc_id"], row["modal"], row["sense"]]
+        assert (row["words"], (row["year"], row["genre"])) == (own["words"], own["group"])
+
+
+def check_measures(row, mi, margins, total):
+    cells = row["count"], margins, total
+    assert [row[name] for name in CELLS] == [Nltk._contingency(*cells)[i] for i in (0, 2, 1, 3)]
+    assert row[mi] == pytest.approx(Nltk.pmi(*cells), abs=1e-9)
+    sign = 1 if row[mi] > 0 else -1
+    assert row["log_likelihood"] == pytest.approx(sign * Nltk.likelihood_ratio(*cells), abs=1e-6)
+    assert row["t_score"] == pytest.approx(Nltk.student_t(*cells), abs=1e-9)
+    assert row["log_dice"] == pytest.approx(14 + math.log2(Nltk.dice(*cells)))
+
+
+def check_counts(row, clauses):
+    own = having(clauses, modal=row["modal"], sense=row["sense"], **{row["role"]: row["word"]})
+    assert (row["count"], row["documents"]) == (len(own), len({clause["doc_id"] for clause in own}))
+
+
+def test_corpus_wide_associations(spark, out, clauses):
+    words = {row["word"]: row["count"] for row in read(out, "word_counts")}
+    rows = read(out, "stats/associations")
+    for row in rows:
+        check_counts(row, clauses)
+        margins = len(having(clauses, modal=row["modal"], sense=row["sense"])), words[row["word"]]
+        check_measures(row, "mi", margins, sum(words.values()))
+    labelled = associations(*(read_frame(spark, str(out / name)) for name in ("occurrences", "word_counts")))
+    kept = labelled.where("count >= 2").collect()
+    assert {tuple(row[name] for name in labelled.columns) for row in rows} == set(map(tuple, kept))
+    assert rows == sorted(rows, key=lambda r: (r["modal"], r["sense"] or "", r["role"], -r["log_likelihood"]))
+
+
+def test_associations_in_a_group_take_margins_from_its_clauses(out, clauses):
+    rows = read(out, "stats/group_associations")
+    assert min(row["count"] for row in rows) == 2 and any(row["log_likelihood"] < -1 for row in rows)
+    for row in rows:
+        group = having(clauses, group=(row["year"], row["genre"]))
+        check_counts(row, group)
+        margins = (
+            having(group, modal=row["modal"], sense=row["sense"]),
+            having(group, **{row["role"]: row["word"]}),
+        )
+        if max(map(len, margins)) < len(group):
+            check_measures(row, "clause_mi", tuple(map(len, margins)), len(group))
+
+
+def test_distinctive_words(out, clauses):
+    rows = read(out, "stats/distinctive")
+    for row in rows:
+        check_counts(row, clauses)
+        kinds = Counter(
+            (c["sense"] == row["sense"], c[row["role"]] == row["word"])
+            for c in having(clauses, modal=row["modal"])
+        )
+        cells = np.array([[kinds[sense, word] for word in (True, False)] for sense in (True, False)])
+        assert [row[name] for name in CELLS] == cells.ravel().tolist()
+        expected = stats.chi2_contingency(cells, correction=False, lambda_="log-likelihood").statistic
+        assert abs(row["log_likelihood"]) == pytest.approx(expected)
+        odds = (cells[0, 0] + 0.5) * (cells[1, 1] + 0.5) / (cells[0, 1] + 0.5) / (cells[1, 0] + 0.5)
+        assert row["log_odds_ratio"] == pytest.approx(math.log(odds))
+    assert having(rows, modal="must", sense="deontic", role="verb")[0]["word"] == "pay"
+
+
+def test_subject_verbs(out, clauses):
+    names = ("modal", "sense", "subject", "negated", "verb")
+    expected = Counter(tuple(row[name] for name in names) for row in clauses if row["subject"])
+    found = {tuple(row[name] for name in names): row["count"] for row in read(out, "stats/subject_verbs")}
+    assert found == {key: count for key, count in expected.items() if count >= 2}
+
+
+def test_keyness_is_against_all_other_groups(out, clauses, documents):
+    total, words = (
+        len(having(clauses, modal="must", sense="deontic")),
+        sum(d["words"] for d in documents.values()),
+    )
+    rows = having(read(out, "stats/keyness"), modal="must", sense="deontic")
+    assert {(row["count"] + row["rest_count"], row["words"] + row["rest_words"]) for row in rows} == {
+        (total, words)
+    }
+    assert max(rows, key=lambda row: row["log_likelihood"] * np.sign(row["log_ratio"]))["genre"] == "law"
+
+
+def test_a_trend_for_each_genre_leaves_out_undated_documents(out, clauses, documents):
+    rows = having(read(out, "stats/trends"), modal="must", sense="deontic", measure="per_million")
+    assert [row["genre"] for row in rows] == ["law", "news", "talk", None]
+    talks = [row for row in documents.values() if row["genre"] == "talk" and row["year"]]
+    each = [vars(sums(clauses, [row], "must", "deontic", "per_million")).values() for row in talks]
+    by_document = Sums(*(np.array(values)[:, None] for values in zip(*each, strict=True)))
+    series = trends.Series(np.array([0]), np.array([row["year"] // 10 for row in talks], float))
+    for name, expected in trends.trend(by_document, series, trends.LOG).items():
+        assert rows[2][name] == pytest.approx(expected.item())
+    assert rows[2]["ratio_high"] < 1
+
+
+def test_several_outputs_merge_exactly(cli, out, tmp_path):
+    first, second = speeches()[:25], speeches()[25:]
+    for number, entry in enumerate(second):
+        entry["doc_id"] = f"d{number}"
+        entry["metadata"] = {
+            "Year": entry["metadata"]["year"] and str(entry["metadata"]["year"]),
+            "genre": entry["metadata"]["genre"],
+        }
+    folders = write_output(tmp_path / "a", first, files=3), write_output(tmp_path / "b", second, files=1)
+    assert cli("stats", *folders, "--by", "year:10", "--by", "genre", "--min-count", 2).code == 0
+    for table in (
+        "groups",
+        "counts",
+        "totals",
+        "keyness",
+        "trends",
+        "associations",
+        "group_associations",
+        "distinctive",
+        "subject_verbs",
+    ):
+        assert read(folders[0], f"stats/{table}") == read(out, f"stats/{table}")
+    assert Counter(row["corpus"] for row in read(folders[0], "stats/document_counts")) == {"a": 100, "b": 140}
+    assert (
+        "absent or out of date"
+        in cli("export", folders[0], "--table", "counts", "-o", tmp_path / "a.csv").err
+    )
+    assert cli("export", *folders, "--table", "counts", "-o", tmp_path / "both.csv").code == 0
+
+
+def test_bins(spark):
+    day, utc = datetime.date, datetime.UTC
+    late = datetime.datetime(1999, 12, 31, 23, 30)
+    cases = [
+        ([1909, -1, None], {"width": 10.0}, [1900, -10, None]),
+        ([0.3, math.nan, math.inf], {"width": 0.1}, [0.3, None, None]),
+        ([" 1915 ", "2020-03-04T10:00", "n.d."], {"width": 10.0}, [1910, 2020, None]),
+        ([day(1789, 4, 30), None, None], {"monthly": True}, [day(1789, 4, 1), None, None]),
+        ([late.replace(tzinfo=utc), None, None], {"width": 1.0}, [1999, None, None]),
+        ([late, None, None], {}, [late.date(), None, None]),
+        (["law", " ", ""], {}, ["law", None, None]),
+        ([1.5, math.nan, None], {}, [1.5, None, None]),
+    ]
+    table = pa.table({f"c{index}": values for index, (values, _, _) in enumerate(cases)})
+    keys = [Key("", field, **case[1]) for field, case in zip(table.schema, cases, strict=True)]
+    schema = "c0 long, c1 double, c2 string, c3 date, c4 timestamp, c5 timestamp_ntz, c6 string, c7 double"
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        found = (
+            spark.createDataFrame(table, schema)
+            .select([key.value(F.col(key.field.name)) for key in keys])
+            .collect()
+        )
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+    assert [list(column) for column in zip(*found, strict=True)] == [expected for _, _, expected in cases]
