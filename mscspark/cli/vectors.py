@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mscspark.cli.options import with_settings
-from mscspark.errors import EXIT_SKIPPED, InputError, MscsparkError, UsageError
+from mscspark.errors import EXIT_SKIPPED, InputError, MscsparkError
 from mscspark.settings import Reading, Running
 
 if TYPE_CHECKING:

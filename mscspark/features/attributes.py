@@ -92,7 +92,7 @@ class Scale:
     def apply(self, keys: Keys) -> Bits:
         """The attributes of each row of `value_keys`."""
         listed, unlisted = self._index
-        rows = listed.find(keys + np.arange(keys.shape[1], dtype=np.uint64))
+        rows = listed.find(np.add(keys, np.arange(keys.shape[1], dtype=np.uint64)))
         return np.bitwise_or.reduce(self.bits[np.where(rows < 0, unlisted, rows).T], axis=0)
 
     def names(self, bits: Bits) -> list[str]:
@@ -100,8 +100,13 @@ class Scale:
         held = np.flatnonzero(unpack(bits[None], len(self.attributes)))
         return list(dict.fromkeys(self.attributes[attribute] for attribute in held))
 
+    @property
+    def lexical(self) -> NDArray[np.bool_]:
+        """Which attributes come from the subject's or the verb's lemma."""
+        held = np.bitwise_or.reduce(self.bits[self.feature < len(ROLES)], axis=0, keepdims=True)
+        return unpack(held, len(self.attributes))[0]
+
     @cached_property
     def _index(self) -> tuple[Vocabulary, NDArray[np.intp]]:
-        # Tokens never hold a space alone, so it can stand in for null.
-        listed = Vocabulary(word_keys(self.value.fill_null(" ")) + self.feature)
+        listed = Vocabulary(word_keys(self.value.fill_null("\0")) + self.feature)
         return listed, np.flatnonzero(self.value.is_null().to_numpy(zero_copy_only=False))

@@ -1,14 +1,9 @@
-"""Senses from formal concept analysis: the fifth layer of Yu, Li and Hong (2017).
-
-A clause with exactly a pattern's attributes takes its sense; otherwise it takes the sense of a pattern
-with a similarity of at least 2/3. docs/fca.md lists what the paper leaves open and what is chosen here.
-"""
+"""The FCA diagrams of a bundle: senses and rules for a batch of clauses, and their files."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,77 +12,14 @@ from numpy.typing import NDArray
 
 from mscspark.clauses import MODALS, Clauses
 from mscspark.errors import BundleError
-from mscspark.features.attributes import Bits, Scale, set_keys, shared, value_keys
-from mscspark.models.formal_context import Context, Indices
-from mscspark.vocabulary import Vocabulary, string_buffers
+from mscspark.features.attributes import Bits, Scale, value_keys
+from mscspark.models.fca_patterns import Diagram, Patterns
+from mscspark.models.formal_context import Context
+from mscspark.vocabulary import string_buffers
 
 FORMAT_VERSION = 1
-MIN_SIMILARITY = 2 / 3
 NEAR = "close to "
 """Starts the rule of a clause that is similar to a pattern but lacks an attribute that its rule names."""
-
-# Clauses compared with all patterns at once: few enough for the comparison to stay in the CPU's cache.
-_CHUNK = 64
-
-
-@dataclass(frozen=True)
-class Patterns:
-    """The objects of a context that clauses are matched with, the commonest first."""
-
-    objects: Indices
-    """Rows of the context."""
-    sense: Indices
-    """Indices into `Diagrams.senses`."""
-    rule: pa.Array
-    premise: Bits
-    """The attributes that each rule names."""
-
-
-@dataclass(frozen=True)
-class Diagram:
-    """The model of one modal. Its context counts samples by `Diagrams.senses`."""
-
-    scale: Scale
-    context: Context
-    patterns: Patterns
-
-    @cached_property
-    def intents(self) -> Bits:
-        return self.context.intents[self.patterns.objects]
-
-    @cached_property
-    def size(self) -> int:
-        """The number of attributes in a pattern: one for each MI, trait and metadata column."""
-        return int(np.bitwise_count(self.intents[0]).sum())
-
-    def match(self, bits: Bits) -> Indices:
-        """The pattern for each set of attributes, or -1 where none is similar enough."""
-        keys = set_keys(bits)
-        found = self._exact.find(keys)
-        if len(missed := np.flatnonzero(found < 0)):
-            _, first, repeats = np.unique(keys[missed], return_index=True, return_inverse=True)
-            distinct = bits[missed[first]]
-            similar = [self._similar(distinct[at : at + _CHUNK]) for at in range(0, len(distinct), _CHUNK)]
-            found[missed] = np.concatenate(similar)[repeats]
-        return found
-
-    def _similar(self, bits: Bits) -> Indices:
-        common = shared(bits, self.intents)
-        most = common.max(axis=1)
-        nearest = common == most[:, None]
-        # Sums of whole numbers are exact, so the vote does not depend on the batch.
-        sense = (nearest @ self._votes).argmax(axis=1)
-        chosen = (nearest & (self.patterns.sense == sense[:, None])).argmax(axis=1)
-        return np.where(most / self.size >= MIN_SIMILARITY, chosen, -1)
-
-    @cached_property
-    def _exact(self) -> Vocabulary:
-        return Vocabulary(set_keys(self.intents))
-
-    @cached_property
-    def _votes(self) -> NDArray[np.float32]:
-        counts = self.context.counts[self.patterns.objects]
-        return (counts * (np.arange(counts.shape[1]) == self.patterns.sense[:, None])).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -219,7 +151,9 @@ def _tables(diagram: Diagram) -> dict[str, pa.Table]:
     }
 
 
-def _diagram(attributes: tuple[str, ...], scales: Any, objects: Any, patterns: Any) -> Diagram:
+def _diagram(
+    attributes: tuple[str, ...], scales: pa.RecordBatch, objects: pa.RecordBatch, patterns: pa.RecordBatch
+) -> Diagram:
     counts = objects["counts"].flatten().to_numpy().reshape(len(objects), -1)
     return Diagram(
         Scale(attributes, scales["feature"].to_numpy(), pa.concat_arrays([scales["value"]]), _bits(scales)),

@@ -4,7 +4,7 @@ The paper does not say how a node's children are chosen. Here the next child is 
 that covers most of the objects not yet placed, the first such attribute on a tie.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,22 +14,6 @@ from numpy.typing import NDArray
 from mscspark.features.attributes import Bits, pack, unpack
 
 Indices = NDArray[np.intp]
-
-
-@dataclass(frozen=True)
-class Node:
-    attributes: tuple[int, ...]
-    """What this node's objects share and its parent's do not."""
-    objects: Indices
-    children: tuple["Node", ...]
-
-    def lines(self, above: tuple[int, ...] = ()) -> Iterator[tuple[int, tuple[int, ...]]]:
-        """Each object with the attributes on the line that leads to it from the top."""
-        line = above + self.attributes
-        placed = {int(item) for child in self.children for item in child.objects}
-        yield from ((item, line) for item in self.objects.tolist() if item not in placed)
-        for child in self.children:
-            yield from child.lines(line)
 
 
 @dataclass(frozen=True)
@@ -69,19 +53,33 @@ class Context:
         kept = np.sort(np.unique(pack(self.incidence.T), axis=0, return_index=True)[1])
         return Context(tuple(self.attributes[i] for i in kept), pack(self.incidence[:, kept]), self.counts)
 
-    def spoad(self) -> Node:
+    def spoad(self) -> "Node":
         """The top node of the diagram."""
-        return self._node(np.arange(len(self.intents)), np.empty(0, np.intp))
+        return Node(self, np.arange(len(self.intents)), ())
 
-    def _node(self, objects: Indices, above: Indices) -> Node:
-        intent = self.intent(objects)
-        children, left = [], objects
-        while len(objects) > 1:
-            cover = self.counts[left].sum(axis=1) @ self.incidence[left]
-            cover[intent] = 0
+
+@dataclass(frozen=True)
+class Node:
+    """Some objects and what they share. The diagram below it grows as it is visited."""
+
+    context: Context
+    objects: Indices
+    above: tuple[int, ...]
+    """The attributes on the line from the top to this node's parent."""
+
+    @cached_property
+    def attributes(self) -> tuple[int, ...]:
+        """What this node's objects share and its parent's do not."""
+        return tuple(i for i in self.context.intent(self.objects).tolist() if i not in self.above)
+
+    @cached_property
+    def children(self) -> list["Node"]:
+        line, children, left = self.above + self.attributes, list[Node](), self.objects
+        while True:
+            cover = self.context.counts[left].sum(axis=1) @ self.context.incidence[left]
+            cover[list(line)] = 0
             if not cover.any():
-                break
-            holds = self.incidence[left, cover.argmax()]
-            children.append(self._node(left[holds], intent))
+                return children
+            holds = self.context.incidence[left, cover.argmax()]
+            children.append(Node(self.context, left[holds], line))
             left = left[~holds]
-        return Node(tuple(np.setdiff1d(intent, above, assume_unique=True).tolist()), objects, tuple(children))

@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -47,7 +46,8 @@ def tokenised(
     # The driver fetches one partition at a time. The shuffle lets all shards be tokenised at once, and
     # bounds a partition however large a shard is.
     parts = 1 + sum(shard.size for shard in shards) // _FETCH_BYTES
-    return map(itemgetter(1), batches.repartitionAndSortWithinPartitions(parts).toLocalIterator(True))
+    shuffled = batches.repartitionAndSortWithinPartitions(parts)  # type: ignore[call-overload]
+    return (batch for _, batch in shuffled.toLocalIterator(prefetchPartitions=True))
 
 
 def lines_of(texts: pa.Array, pieces: pa.Table | None, vocabulary: Vocabulary) -> tuple[bytes, pa.Table]:

@@ -16,6 +16,12 @@ from mscspark.output import Output
 
 MIN_WORD_COUNT = 2
 """A word that met the modal less often is unseen."""
+FREQUENT = 10
+"""An item is subtracted only from the counts of a word that met the modal less often than this.
+
+A frequent word fills a range by itself. Subtracting would push its items of one sense over a cut and not
+the others, and the diagram would learn that in place of the grammar.
+"""
 
 _CONTEXT = 24
 _KEYS = ["modal", "role", "word", "sense"]
@@ -60,6 +66,7 @@ class Statistics:
         distinct = item_places.unique()
         own = _matrix(self.own, "place", distinct, senses)[_positions(item_places, distinct)]
         at = _positions(items[role].fill_null(""), words)
+        own[joint[at].sum(axis=1) >= FREQUENT] = 0
         rest = joint[at] - own
         of_items = mutual_information(rest, word_counts[at] - own.sum(axis=1), sense_counts, total)
         of_items[(at < 0) | (rest.sum(axis=1) < MIN_WORD_COUNT)] = np.nan

@@ -23,6 +23,7 @@ def validate_diagrams(
     metadata: pa.Table | None = None,
     statistics: Statistics | None = None,
     discretisation: Discretisation = "supervised",
+    prune: bool = True,
 ) -> pa.Table:
     """`modal`, `items`, `accuracy`, `deviation` and `coverage`, for each modal and then for "all".
 
@@ -45,6 +46,7 @@ def validate_diagrams(
             metadata=metadata.take(train) if metadata else None,
             statistics=statistics,
             discretisation=discretisation,
+            prune=prune,
         )
         predicted = diagrams.predict(clauses.take(test), metadata.take(test) if metadata else None)
         answers[test] = predicted["fca_sense"].to_numpy()

@@ -84,9 +84,9 @@ def _is_entry(line: bytes) -> bool:
 
 def _read_binary(stream: IO[bytes], name: str, count: int, width: int) -> Entries:
     stream.readline()
-    words, matrix = [], np.empty((count, width), np.float32)
+    words, matrix = list[str](), np.empty((count, width), np.float32)
     for row in matrix:
-        word = b"".join(itertools.takewhile(len, iter(lambda: stream.read(1), b" ")))
+        word = b"".join(itertools.takewhile(bool, iter(lambda: stream.read(1), b" ")))
         if len(numbers := stream.read(row.nbytes)) < row.nbytes:
             raise InputError(name, f"is damaged or cut short after {len(words):,} words; {_EXPECTED}")
         words.append(word.lstrip(b"\n").decode(errors="replace"))

@@ -13,7 +13,7 @@ PLAIN = {
 
 
 def describe(*changes):
-    """One clause for each dict of differences from "you must go". Each has its own `left` unless given one."""
+    """One clause for each dict of differences from "you must go". Each has a `left` of its own."""
     rows = [PLAIN | {"left": f"{number} "} | change for number, change in enumerate(changes)]
     text = {name: pa.array([row[name] for row in rows], pa.string()) for name in ("subject", "verb")}
     n = len(rows)

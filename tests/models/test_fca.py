@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from mscspark.errors import BundleError
 from mscspark.features.attributes import Scale, pack
-from mscspark.models.fca import Diagram, Diagrams, Patterns
+from mscspark.models.fca import Diagrams
+from mscspark.models.fca_patterns import Diagram, Patterns
 from mscspark.models.formal_context import Context
 from mscspark.training.fca import fit_diagrams
 from tests.features.described import COARSE, describe, sample

@@ -20,6 +20,14 @@ def theirs(context):
     return concepts.Context(objects, context.attributes, context.incidence.tolist())
 
 
+def lines(node, above=()):
+    line = above + node.attributes
+    placed = {item for child in node.children for item in child.objects}
+    yield from ((item, sorted(line)) for item in node.objects if item not in placed)
+    for child in node.children:
+        yield from lines(child, line)
+
+
 @quick
 @given(tables, st.data())
 def test_derivation_agrees_with_the_concepts_package(table, data):
@@ -50,8 +58,9 @@ def test_clarification_keeps_the_lattice_and_one_of_each_label(table):
 @given(tables)
 def test_each_object_has_one_line_and_it_holds_exactly_its_attributes(table):
     context = ours(table).with_objects_clarified()
-    lines = sorted((item, sorted(line)) for item, line in context.spoad().lines())
-    assert lines == [(item, np.flatnonzero(row).tolist()) for item, row in enumerate(context.incidence)]
+    assert sorted(lines(context.spoad())) == [
+        (item, np.flatnonzero(row).tolist()) for item, row in enumerate(context.incidence)
+    ]
 
 
 def test_the_attribute_that_covers_most_samples_is_the_first_child():

@@ -107,3 +107,16 @@ def test_parts_are_balanced_by_sense():
 def test_impossible_folds_are_refused(folds):
     with pytest.raises(UsageError, match=f"cannot validate on {folds} parts"):
         validate_diagrams(*sample(4), folds=folds)
+
+
+def test_pruning_drops_a_lone_sample_that_its_neighbours_contradict():
+    odd, rare = {"negated": True}, {"aspect": "perfect"}
+    clauses, senses = describe(odd, *[rare] * 3, *[{}] * 30), ["guess"] * 4 + ["order"] * 30
+    assert answers(fit_diagrams(clauses, senses), describe(odd, rare)) == ["order", "guess"]
+    assert answers(fit_diagrams(clauses, senses, prune=False), describe(odd, rare)) == ["guess", "guess"]
+
+
+def test_a_tie_goes_to_the_neighbours():
+    for usual in ("a", "b"):
+        diagrams = fit_diagrams(describe(*[{"negated": True}] * 8, *[{}] * 5), ["a", "b"] * 4 + [usual] * 5)
+        assert answers(diagrams, describe({"negated": True})) == [usual]
