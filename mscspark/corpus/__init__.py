@@ -20,14 +20,14 @@ after the pass:
 """
 
 from mscspark.corpus.batches import Batch
-from mscspark.corpus.metadata import conform, unify
+from mscspark.corpus.metadata import conform, stack, unify
 from mscspark.corpus.planning import Plan, plan
 from mscspark.corpus.previews import Preview, preview
 from mscspark.corpus.reading import read
 from mscspark.corpus.shards import Shard, position
-from mscspark.corpus.tables import Table, read_table
+from mscspark.corpus.tables import Table, read_table, read_text
 
 __all__ = [
     "Batch", "Plan", "Preview", "Shard", "Table",
-    "conform", "plan", "position", "preview", "read", "read_table", "unify",
+    "conform", "plan", "position", "preview", "read", "read_table", "read_text", "stack", "unify",
 ]  # fmt: skip

@@ -50,7 +50,7 @@ class SideTable:
 
     def __init__(self, location: str, reading: Reading) -> None:
         wanted = [reading.metadata_key] if reading.metadata_key else [*id_columns(reading), *_FILE_COLUMNS]
-        table = read_table(location, expect=wanted, encoding=reading.encoding)
+        table = read_table(location, expect=wanted)
         at = find_column(table.columns, wanted)
         if not table.rows:
             raise InputError(location, "has no rows of metadata")

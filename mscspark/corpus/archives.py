@@ -1,6 +1,7 @@
 """Compressed files and archives, known by their first bytes and opened within limits."""
 
 import re
+import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -8,8 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from typing import IO, Any
-
-import pyarrow as pa
 
 from mscspark.corpus.source import Source
 from mscspark.corpus.streams import MB, Stream, count_lines, is_damage
@@ -20,6 +19,7 @@ MAX_NESTING = 4
 MAX_EXPANSION = 500
 EXPANSION_FLOOR = 64 * MB
 _EXPANDS = f"expands to more than {MAX_EXPANSION} times its size; unpack it to read it"
+_CUT_OFF = "is cut off or damaged: any files after the last that was read are lost"
 
 _COMPRESSION = re.compile(
     rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<lzma>\xfd7zXZ\x00)"
@@ -28,7 +28,7 @@ _COMPRESSION = re.compile(
 COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|gzip|bz2|xz|zst|zstd)$", re.IGNORECASE)
 ARCHIVE_SUFFIX = re.compile(r"\.(?:zip|tar|tgz|tbz2?|txz|tar\.\w+)$", re.IGNORECASE)
 # Damage can cost the whole of the step in which it is met.
-_STEP = 1 << 16
+_STEP, _INPUT_STEP = 1 << 16, 1 << 15
 
 
 @dataclass
@@ -59,19 +59,63 @@ def compression(head: bytes) -> str | None:
 
 
 def decompressed(stream: Stream, codec: str, meter: Meter) -> Iterator[bytes]:
-    if codec == "zstd":
-        read = pa.CompressedInputStream(pa.PythonFile(stream, "r"), "zstd").read
-    else:
-        read = import_module("isal.igzip" if codec == "gzip" else codec).open(stream).read1
     line = 1
     try:
-        for chunk in meter.watch(iter(partial(read, _STEP), b"")):
+        for chunk in meter.watch(_within_expansion(_inflated(stream, codec), stream)):
             line += count_lines(chunk)
             yield chunk
     except Exception as error:
         if isinstance(error, InputError) or not is_damage(error):
             raise
-        raise InputError("", f"is cut off or damaged here: {error}", line) from error
+        reason = "is cut off here" if isinstance(error, EOFError) else f"is damaged about here: {error}"
+        raise InputError("", reason, line) from error
+
+
+def _decompressor(codec: str) -> Any:
+    if codec == "gzip":
+        from isal import igzip_lib
+
+        return igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
+    zstd = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    module, name = {"bz2": ("bz2", "BZ2"), "lzma": ("lzma", "LZMA"), "zstd": (zstd, "Zstd")}[codec]
+    return getattr(import_module(module), f"{name}Decompressor")()
+
+
+def _inflated(stream: Stream, codec: str) -> Iterator[bytes]:
+    """Every part of a compressed stream. The libraries' file objects would drop what precedes a cut."""
+    data = b""
+    while data or (data := stream.read(_INPUT_STEP)):
+        if not (data := data.lstrip(b"\0")):  # Tapes and tar pad with zeros.
+            continue
+        decompressor = _decompressor(codec)
+        while not decompressor.eof:
+            chunk = decompressor.decompress(data, _STEP)
+            yield chunk
+            wants = decompressor.needs_input and not decompressor.eof
+            data = stream.read(_INPUT_STEP) if wants else b""
+            if wants and not data and not chunk:
+                raise EOFError
+        data = decompressor.unused_data
+
+
+def _within_expansion(chunks: Iterable[bytes], packed: Stream) -> Iterator[bytes]:
+    """The chunks, held back while they may be the start of a bomb, so that none of one is labelled."""
+    held: list[bytes] = []
+    size = 0
+    try:
+        for chunk in chunks:
+            size += len(chunk)
+            if size > max(EXPANSION_FLOOR, MAX_EXPANSION * packed.tell()):
+                held.clear()
+                raise InputError("", _EXPANDS)
+            held.append(chunk)
+            if size > EXPANSION_FLOOR or size <= MAX_EXPANSION * (packed.tell() - _INPUT_STEP):
+                yield from held
+                held.clear()
+    except Exception:
+        yield from held
+        raise
+    yield from held
 
 
 def members(source: Source, meter: Meter) -> Iterator[Member] | None:
@@ -107,7 +151,7 @@ def _refuse(reason: str) -> Iterator[bytes]:
 def _tar_members(stream: Stream) -> Iterator[Member]:
     import tarfile
 
-    with tarfile.open(fileobj=stream, mode="r|") as archive:  # type: ignore[call-overload]
+    with suppress(tarfile.ReadError), tarfile.open(fileobj=stream, mode="r|") as archive:  # type: ignore[call-overload]
         while member := archive.next():
             # The archive would otherwise keep a header for each of perhaps millions of files.
             archive.members.clear()
@@ -115,11 +159,13 @@ def _tar_members(stream: Stream) -> Iterator[Member]:
                 yield Member(member.name, member.size, partial(_tar_chunks, archive, member))
             elif not member.isdir():
                 yield Member(member.name, 0, partial(_refuse, "is a link or special file in an archive"))
-        # tarfile takes a missing or damaged header for the end; a real end is a whole block of zeros.
-        if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE or any(
-            chunk.strip(b"\0") for chunk in iter(partial(archive.fileobj.read, _STEP), b"")
+        # tarfile takes a missing or damaged header for the end; a real end is whole blocks of zeros.
+        rest = iter(partial(archive.fileobj.read, _STEP), b"")
+        if archive.fileobj.tell() >= archive.offset + tarfile.BLOCKSIZE and not any(
+            c.strip(b"\0") for c in rest
         ):
-            raise InputError("", "is cut off or damaged after the last file that was read")
+            return
+    raise InputError("", _CUT_OFF)
 
 
 def _tar_chunks(archive: Any, member: Any) -> Iterator[bytes]:
@@ -142,7 +188,7 @@ def _zip_members(file: IO[bytes], meter: Meter) -> Iterator[Member]:
         archive = zipfile.ZipFile(file)
     except zipfile.BadZipFile:
         yield from _salvaged_members(file, meter)
-        raise InputError("", "is cut off or damaged: files after the last that was read are lost") from None
+        raise InputError("", _CUT_OFF) from None
 
     def chunks(member: zipfile.ZipInfo) -> Iterator[bytes]:
         if member.flag_bits & 1:

@@ -12,6 +12,8 @@ from mscspark.settings import Reading
 
 TEXT_COLUMNS = ("text", "texts", "content", "contents", "body", "full_text", "raw_content", "sentence")
 ID_COLUMNS = ("id", "doc_id")
+MAX_FIELDS = 500
+"""In one JSON record, nested ones included."""
 NOT_DECODED = "holds bytes that are not in the file's encoding; name the right one with --encoding"
 
 TREE = pa.list_(

@@ -16,17 +16,25 @@ been what there their she his it it's i'm don't can't won't i'll your our when w
 thy hath doth shal wil
 """.split()  # noqa: SIM905
 _FOREIGN = """
-de la el los las que en un una por con para es del se su como más pero sus fue este esta está y le les des
-du et est une qui dans pour pas sur au avec il elle nous vous ce sont mais je ne à der das und ist nicht ein
-eine zu den mit von sich auf für dem auch wir ich sie wird sind dass daß im di che è della sono gli nel alla
-anche più questo si não uma da em com ao foi são você seu het een van dat niet zijn op voor ook wij maar och
-att det som är för på av inte jag og af til ikke er jeg har å się nie że na jest jak przez od po ze jako
-nebo sa ja ei että oli ovat mutta myös kun az hogy nem egy és și în cu să pentru ve bir bu için ile çok yang
-dan dengan untuk ini itu tidak dari của và là không có được các ang ng mga ya wa kwa katika quod quae sed ut
+que una para su como más pero sus fue este esta está est une qui dans pour pas sur avec il elle nous vous ce
+sont mais je ne ist nicht ein eine zu mit sich auf für dem auch wir ich sie wird sind dass daß che è sono
+gli nel alla anche più questo não uma com ao foi são você seu het een dat niet zijn voor ook wij maar och
+att det som är för på inte jag til ikke er jeg har å się nie że na jest jak przez od po ze jako nebo sa ja
+ei että oli ovat mutta myös kun az hogy nem egy és și în cu să pentru bir bu için ile çok yang dan dengan
+untuk ini itu tidak dari của và là không có được các ang ng mga ya wa kwa katika quod quae sed ut
 """.split()  # noqa: SIM905
+# English borrows these in names, dishes and phrases, so they count only beside the others.
+_PARTICLES = """
+de la el los las en un con por del y le les des du et au à der das und den von im di della da em van op av
+af og ve si se es
+""".split()  # noqa: SIM905
+_KNOWN = _ENGLISH + _PARTICLES + _FOREIGN
 _SAMPLE_BYTES = 600
-_JUDGED_BYTES = 1 << 20
-_SIGN = "(?i) (?:" + "|".join(_FOREIGN) + ") "
+_JUDGED_LENGTH = 1 << 23
+# For bytes, where Arrow reads a pattern as Latin-1: a foreign word, or three letters of another script.
+_SIGN = "(?i: (?:{}) )|(?:[\\xce-\\xe0\\xe3-\\xed][\\x80-\\xbf]+){{3}}".format(
+    "|".join(repr(word.encode())[2:-1] for word in _FOREIGN)
+)
 # The first bytes, in UTF-8, of the letters of Greek, Cyrillic, Hebrew, Arabic and the scripts of Asia.
 _OTHER_SCRIPT = np.isin(np.arange(256), [*range(0xCE, 0xE1), *range(0xE3, 0xEE)])
 _LATIN = np.array([chr(byte).isalpha() and byte < 128 for byte in range(256)])
@@ -37,7 +45,7 @@ def foreign(texts: pa.Array) -> NDArray[np.bool_]:
     verdicts = np.zeros(len(texts), bool)
     suspects = np.flatnonzero(_suspect(texts)) if len(texts) else []
     if len(suspects):
-        verdicts[suspects] = _judge(pc.utf8_slice_codeunits(texts.take(suspects), 0, _JUDGED_BYTES))
+        verdicts[suspects] = _judge(pc.utf8_slice_codeunits(texts.take(suspects), 0, _JUDGED_LENGTH))
     return verdicts
 
 
@@ -50,10 +58,7 @@ def _suspect(texts: pa.Array) -> NDArray[np.bool_]:
         pa.large_binary(), len(bounds) - 1, [None, *map(pa.py_buffer, (bounds, data))]
     )
     samples = stretches.take(np.arange(0, len(bounds), 2))
-    signs = _SIGN.encode().decode("latin-1")
-    signs = "".join(letter if letter.isascii() else f"\\x{ord(letter):02x}" for letter in signs)
-    pattern = rf"{signs}|(?-i:[\xce-\xe0\xe3-\xed][\x80-\xbf]+){{3}}"
-    return np.asarray(pc.match_substring_regex(samples, pattern))
+    return np.asarray(pc.match_substring_regex(samples, _SIGN))
 
 
 def _sums(marks: NDArray[np.bool_], edges: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -63,13 +68,14 @@ def _sums(marks: NDArray[np.bool_], edges: NDArray[np.int64]) -> NDArray[np.int6
 def _judge(texts: pa.Array) -> NDArray[np.bool_]:
     tokens = pc.ascii_split_whitespace(pc.ascii_lower(texts))
     edges = tokens.offsets.to_numpy().astype(np.int64)
-    known = np.asarray(pc.index_in(tokens.values, pa.array(_ENGLISH + _FOREIGN)).fill_null(-1))
+    known = np.asarray(pc.index_in(tokens.values, pa.array(_KNOWN)).fill_null(-1))
     is_foreign = known >= len(_ENGLISH)
     english, signs = _sums((known >= 0) & ~is_foreign, edges), _sums(is_foreign, edges)
-    # Lists of names repeat a few particles (de, van, la); prose in a language uses many.
     owner = np.searchsorted(edges, np.flatnonzero(is_foreign), "right") - 1
-    kinds = np.bincount(np.unique(owner * 1024 + known[is_foreign]) // 1024, minlength=len(texts))
-    by_words = (kinds >= np.where(english, 6, 4)) & (signs >= 0.08 * np.diff(edges)) & (signs > 10 * english)
+    owner, word = np.divmod(np.unique(owner * len(_KNOWN) + known[is_foreign]), len(_KNOWN))
+    kinds = np.bincount(owner, minlength=len(texts))
+    telling = np.bincount(owner[word >= len(_KNOWN) - len(_FOREIGN)], minlength=len(texts))
+    by_words = (kinds >= 5) & (telling >= 2) & (signs >= 0.08 * np.diff(edges)) & (signs > 10 * english)
     data, edges = string_buffers(texts)
     letters, latin = _sums(_OTHER_SCRIPT[data], edges), _sums(_LATIN[data], edges)
     by_script = (letters >= 10) & (letters > latin) & (letters > 100 * english)

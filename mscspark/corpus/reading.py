@@ -11,7 +11,7 @@ from mscspark.corpus.batches import Batch, Batcher, Origin
 from mscspark.corpus.items import Item, Skip, Work
 from mscspark.corpus.shards import Part, Shard
 from mscspark.corpus.source import Source, Span
-from mscspark.corpus.streams import BLOCK_BYTES, Stream, cause, file_chunks, is_damage, open_file
+from mscspark.corpus.streams import BLOCK_BYTES, Stream, as_skip, cause, file_chunks, open_file
 from mscspark.errors import InputError
 from mscspark.settings import Reading
 
@@ -52,12 +52,6 @@ def _printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _skip(error: Exception) -> Skip:
-    if not is_damage(error):
-        raise error
-    return Skip(cause(error), error.record if isinstance(error, InputError) else None)
-
-
 @dataclass
 class _Walk:
     """A pass over one file. Shards that share it meet the same work in the same order, and take turns."""
@@ -84,9 +78,9 @@ class _Walk:
             if source.head or not stream.damage:
                 yield from self._contents(origin, source, depth)
         except Exception as error:
-            failure = _skip(error)
+            failure = as_skip(error)
         # When the bytes gave out, that is the cause of whatever the reader made of them.
-        failure = _skip(stream.damage) if stream.damage else failure
+        failure = as_skip(stream.damage) if stream.damage else failure
         if failure and next(self.mine):
             yield origin, failure
 
@@ -103,12 +97,19 @@ class _Walk:
         elif members:
             yield from self._members(origin, members, depth + 1)
         else:
-            origin.format = formats.identify(source)
-            for work in formats.reader(origin.format)(source):
-                if next(self.mine):
-                    for item in _done(work):
-                        origin.text_column = origin.text_column or source.text_column
-                        yield origin, item
+            yield from self._documents(origin, source)
+
+    def _documents(self, origin: Origin, source: Source) -> Found:
+        origin.format = formats.identify(source)
+        work = None
+        for work in formats.reader(origin.format)(source):
+            for item in _done(work) if next(self.mine) else ():
+                origin.text_column = origin.text_column or source.text_column
+                yield origin, item
+        if source.damage:
+            raise source.damage
+        if work is None and not source.span:
+            raise InputError("", "holds no documents")
 
     def _members(self, archive: Origin, members: Iterable[archives.Member], depth: int) -> Found:
         alone = replace(self, mine=itertools.repeat(True), turns=1)
@@ -130,4 +131,4 @@ def _done(work: Work) -> Iterator[Item]:
     try:
         yield from work() if callable(work) else [work]
     except Exception as error:
-        yield _skip(error)
+        yield as_skip(error)

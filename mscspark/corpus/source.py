@@ -64,6 +64,11 @@ class Source:
             stream.read(3)
         return stream
 
+    @property
+    def damage(self) -> Exception | None:
+        """What ended the bytes or the text early, if anything did."""
+        return self.stream.damage or (self.utf8.damage if "utf8" in vars(self) else None)
+
     def opening(self, size: int) -> str:
         """The start of the text, for telling what it is. Call it before reading."""
         return b"".join(unix_lines([self.utf8.peek(size)])).decode(errors="ignore")
@@ -79,8 +84,8 @@ class Source:
     def chunks(self) -> Iterator[bytes]:
         """The UTF-8 text of the span, or of the file, with line feeds for line ends."""
         if self.span is None or self.file is None:
-            return unix_lines(self.utf8.chunks())
-        return unix_lines(streams.file_chunks(self.file, self.span.start, self.span.end))
+            return unix_lines(self.utf8.chunks(self.limit))
+        return unix_lines(streams.file_chunks(self.file, self.span.start, self.span.end, self.limit))
 
     def blocks(self) -> Iterator[tuple[int, bytes] | Skip]:
         """Runs of whole lines, each with the number of its first line."""

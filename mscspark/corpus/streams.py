@@ -11,6 +11,7 @@ import numpy as np
 from pyarrow import fs
 
 from mscspark import storage
+from mscspark.corpus.items import Skip
 from mscspark.errors import InputError, MscsparkError
 
 MB = 1 << 20
@@ -50,10 +51,15 @@ def cause(error: Exception) -> str:
     return f"cannot be read: {message.splitlines()[0][:200]}"
 
 
+def as_skip(error: Exception) -> Skip:
+    """The row of `skipped` for an error. One for which the file is not to blame is raised again."""
+    if not is_damage(error):
+        raise error
+    return Skip(cause(error), error.record if isinstance(error, InputError) else None)
+
+
 class Stream:
     """Chunks of bytes as a file. Damage ends it early, so that what came before is still read."""
-
-    closed = False
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = iter(chunks)
@@ -73,19 +79,11 @@ class Stream:
         self._passed += len(data)
         return data
 
-    def readinto(self, buffer: memoryview) -> int:
-        data = self.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
     def tell(self) -> int:
         return self._passed
 
-    def close(self) -> None:
-        """Nothing: libraries close the files that they are given, but the chunks are not theirs."""
-
-    def chunks(self) -> Iterator[bytes]:
-        return iter(partial(self.read, BLOCK_BYTES), b"")
+    def chunks(self, most: int = BLOCK_BYTES) -> Iterator[bytes]:
+        return iter(partial(self.read, min(most, BLOCK_BYTES)), b"")
 
     def _fill(self, size: int) -> None:
         held = len(self._buffer) - self._at
@@ -138,7 +136,9 @@ def open_file(location: str) -> IO[bytes]:
         raise MscsparkError(f"{location}: {cause(error)}") from error
 
 
-def file_chunks(file: IO[bytes], start: int = 0, end: int | None = None) -> Iterator[bytes]:
+def file_chunks(
+    file: IO[bytes], start: int = 0, end: int | None = None, most: int = BLOCK_BYTES
+) -> Iterator[bytes]:
     file.seek(start)
     # Asking for much costs an allocation as large, which would dominate the reading of tiny files.
     size = 1 << 16
@@ -147,7 +147,7 @@ def file_chunks(file: IO[bytes], start: int = 0, end: int | None = None) -> Iter
         if len(data) < size:
             return
         start += len(data)
-        size = BLOCK_BYTES - start % BLOCK_BYTES
+        size = min(most, BLOCK_BYTES - start % BLOCK_BYTES)
 
 
 def count_lines(data: bytes) -> int:

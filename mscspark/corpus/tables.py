@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from mscspark import storage
 from mscspark.corpus import archives, formats
-from mscspark.corpus.items import Skip, key
+from mscspark.corpus.items import NOT_DECODED, Skip, key
 from mscspark.corpus.source import Source
-from mscspark.corpus.streams import Stream, cause, file_chunks, is_damage, open_file
+from mscspark.corpus.streams import Stream, as_skip, count_lines, file_chunks, is_damage, open_file
 from mscspark.errors import InputError
 from mscspark.settings import Reading
 
@@ -27,30 +28,45 @@ def read_table(path: storage.Location, *, expect: Sequence[str] = (), encoding: 
     """A CSV, TSV, xlsx, JSON or Parquet table, perhaps compressed. Any damage is an `InputError`.
 
     `expect` names columns that the header may have. They help to find it below a title, and come back
-    spelled as given, whatever their case in the file. Nested fields get dotted names; empty rows are left out.
+    spelled as given, whatever their case. Nested fields get dotted names; empty rows are left out.
     """
+    rows = []
+    with _opened(path, encoding) as source:
+        for row in _rows(source, expect):
+            if isinstance(row, Skip):
+                raise InputError(source.name, row.reason, row.record)
+            rows.append(row)
+    return _respelled(rows, expect)
+
+
+def read_text(path: storage.Location, *, encoding: str | None = None) -> str:
+    """A small text file, decoded as a corpus is, with line feeds for line ends."""
+    with _opened(path, encoding) as source:
+        data = b"".join(source.chunks())
+        try:
+            return data.decode()
+        except UnicodeDecodeError as error:
+            raise InputError(source.name, NOT_DECODED, count_lines(data[: error.start]) + 1) from None
+
+
+@contextmanager
+def _opened(path: storage.Location, encoding: str | None) -> Iterator[Source]:
     name = os.fspath(path)
+    source = None
     try:
         with open_file(name) as file:
             source = Source(name, Stream(file_chunks(file)), Reading(encoding=encoding), file)
             if codec := archives.compression(source.head):
                 stream = Stream(archives.decompressed(source.stream, codec, archives.Meter(file)))
                 source = Source(archives.COMPRESSED_SUFFIX.sub("", name), stream, source.reading)
-            found = list(_rows(source, expect))
-        if source.stream.damage:
-            raise source.stream.damage
+            yield source
+        if source.damage:
+            raise source.damage
     except Exception as error:
         if not is_damage(error):
             raise
-        raise InputError(
-            name, cause(error), error.record if isinstance(error, InputError) else None
-        ) from error
-    rows = []
-    for row in found:
-        if isinstance(row, Skip):
-            raise InputError(name, row.reason, row.record)
-        rows.append(row)
-    return _respelled(rows, expect)
+        skip = as_skip((source and source.damage) or error)
+        raise InputError(name, skip.reason, skip.record) from error
 
 
 def _rows(source: Source, expect: Sequence[str]) -> Iterable[Row | Skip]:

@@ -123,7 +123,7 @@ class _Tokens:
 
     @cached_property
     def _parse(self) -> tuple[Integers, Integers, Integers, pa.Table]:
-        """Each line's offset in the block's text; then for each word its start, end and head, and its labels."""
+        """Each line's offset in the block's text; then each word's span, head and labels."""
         offsets = np.r_[0, np.cumsum(pc.utf8_length(self.pieces), dtype=np.int64)]
         lengths = np.asarray(pc.utf8_length(self._column(_FORM)), np.int64)
         owner = np.maximum.accumulate(np.where(self._written, np.arange(len(lengths)), 0))

@@ -96,10 +96,6 @@ def _parse(block: _Block, layout: _Layout) -> pa.Table:
     )
 
 
-def _cell_pattern(delimiter: str) -> bytes:
-    return rb'(?:%b|(?!")[^%b\r\n]*+)' % (_QUOTED, re.escape(delimiter.encode()))
-
-
 def _cells(data: bytes, at: int, delimiter: str) -> tuple[list[bytes], int] | None:
     """The cells of the record that starts here, and its end. Spaces round a quoted cell are forgiven."""
     mark = re.escape(delimiter.encode())
@@ -135,35 +131,45 @@ def _read_header(source: Source, wanted: Sequence[str]) -> tuple[_Layout, int]:
 class _Scanner:
     def __init__(self, source: Source, layout: _Layout, line: int) -> None:
         self._source, self._layout, self._line, self._number = source, layout, line, 1
-        cell, mark = _cell_pattern(layout.delimiter), re.escape(layout.delimiter.encode())
+        mark = re.escape(layout.delimiter.encode())
+        cell = rb'(?:%b|(?! *")[^%b\r\n]*+)' % (_QUOTED, mark)
         self._blank = re.compile(rb'(?:[ %b\x1a]|""(?!"))*+%b' % (mark, _END))
         sound = rb"%b(?:%b%b){%d}%b" % (cell, mark, cell, len(layout.names) - 1, _END)
         self._sound = re.compile(rb"(?!%b)%b" % (self._blank.pattern, sound))
+        self._tabs = len(layout.names) - 1 if layout.delimiter == "\t" else 0
         self._lost = False
         """True after damage, when a short line is more likely a scrap of the damaged record than a row."""
 
     def blocks(self) -> Iterator[_Block | Skip]:
-        stream, size = self._source.utf8, BLOCK_BYTES
+        stream, limit = self._source.utf8, self._source.limit
+        size = min(BLOCK_BYTES, limit)
         while data := stream.peek(size):
             last = len(data) < size
             data = data + b"\n" if last else data.removesuffix(b"\r")
-            at = yield from self._scan(data, last, patient=size <= self._source.limit)
+            if size > limit and not _LINE.match(data):
+                yield too_large(self._source.reading, self._line)
+                while (data := stream.peek(BLOCK_BYTES)) and not (line := _LINE.match(data)):
+                    stream.read(len(data))
+                at, self._line = line.end() if data and line else 0, self._line + 1
+            else:
+                at = yield from self._scan(data, last, patient=size <= limit)
             stream.read(at)
-            size = BLOCK_BYTES if at else min(size * 2, self._source.limit + 1)
-        if self._number == 1 and not self._lost:
-            yield Skip("has no rows below its header")
+            size = min(BLOCK_BYTES, limit) if at else min(size * 2, limit + 1)
 
     def _scan(self, data: bytes, last: bool, patient: bool) -> Generator[_Block | Skip, None, int]:
         """Yield what is complete in the data, and return how much of it that was."""
         records, starts, faults = [], [], []
         sound, at = self._sound.match, 0
-        while at < len(data):
-            if match := sound(data, at):
+        stop = min(len(data), BLOCK_BYTES)
+        while at < stop:
+            if (match := sound(data, at)) and not (self._tabs and self._is_unquoted(match[0])):
                 record, end = match[0], match.end()
             elif match := self._blank.match(data, at):
                 at = match.end()
                 continue
-            elif not last and (at or patient) and self._is_unfinished(data, at):
+            elif (
+                not last and (at or patient) and (self._is_unfinished(data, at) or not _LINE.match(data, at))
+            ):
                 break
             else:
                 record, end = self._mended(data, at, last)
@@ -191,6 +197,13 @@ class _Scanner:
             yield _Block(records, lines, self._number)
             self._number += len(records)
 
+    def _is_unquoted(self, record: bytes) -> bool:
+        """Whether these are whole tab-separated rows, of which one opens a quotation and one ends it."""
+        if record.count(b"\t") == self._tabs:
+            return False
+        lines = [line for line in record.splitlines() if line]
+        return len(lines) > 1 and all(line.count(b"\t") == self._tabs for line in lines)
+
     def _is_unfinished(self, data: bytes, at: int) -> bool:
         mark = re.escape(self._layout.delimiter.encode())
         cell = rb'(?: *%b *|(?! *")[^%b\r\n]*+)' % (_QUOTED, mark)
@@ -201,11 +214,11 @@ class _Scanner:
         """An irregular record rewritten as a sound one, or else why it cannot be; and its end."""
         layout, line = self._layout, _LINE.match(data, at)
         width, mark = len(layout.names), layout.delimiter.encode()
-        if not line:
-            return too_large(self._source.reading).reason, len(data)
+        assert line
         cells, end = _cells(data, at, layout.delimiter) or ([], line.end())
         # Many programs write tab-separated text with no quoting, so that a quote is only a character.
-        if mark == b"\t" and len(cells) != width and line[1].count(mark) == width - 1:
+        unquoted = len(cells) != width or self._is_unquoted(data[at:end])
+        if mark == b"\t" and unquoted and line[1].count(mark) == width - 1:
             cells, end = line[1].split(mark), line.end()
         if not cells:
             if not last and self._is_unfinished(data, at):

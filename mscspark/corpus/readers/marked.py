@@ -12,6 +12,7 @@ _ATTRIBUTE = re.compile(
 )
 _DOC_MARKER = re.compile(rb"\n[ \t]*<(?i:doc)[\s>]")
 _DOC_START = re.compile(r"""[ \t]*<(?i:doc)(?:[^<\n]*>[ \t]*\n|(?:[^>"]|"[^"]*")*+>\n?)""")
+_INNER_TAG = re.compile(r"""</?[A-Za-z]\w*(?: [\w:-]+=(?:"[^"<]*"|'[^'<]*'|\w+))* ?/?>""")
 _COCA_MARKER = re.compile(rb"\n(?:##|@@)\d")
 _COCA_START = re.compile(r"(?:##|@@)(\d+)\s?")
 _COCA_MARKUP = re.compile(r"@(?: @){2,}|@!\S+|<[ph]>")
@@ -33,7 +34,9 @@ def read_wikiextractor(source: Source) -> Iterator[Work]:
             # A document's own text may hold a bare end tag in a line, so the last one counts.
             end = max(text.rfind("</doc>"), text.rfind("</DOC>"))
             body = text[start.end() : end if end >= 0 else None].rstrip("\n")
-            yield Document(body, line, attributes(start[0]))
+            found = attributes(start[0])
+            # WikiExtractor's text is plain, whatever it looks like. Other makers of <doc> files nest tags.
+            yield Document(body if "url" in found else _INNER_TAG.sub(_blank, body), line, found)
             if end < 0:
                 yield Skip("has no </doc>, so it may be cut off; what there is was read", line)
             elif text[end + len("</doc>") :].strip():
@@ -55,5 +58,9 @@ def read_coca(source: Source) -> Iterator[Work]:
 
 
 def _unmarked(text: str) -> str:
-    """The text with an empty line, of the same length, for each gap, paragraph mark and speaker's tag."""
-    return _COCA_MARKUP.sub(lambda mark: "\n\n".ljust(len(mark[0])), text.rstrip("\n"))
+    return _COCA_MARKUP.sub(_blank, text.rstrip("\n"))
+
+
+def _blank(mark: re.Match[str]) -> str:
+    """An empty line of the mark's length, which ends a sentence and leaves offsets as they were."""
+    return "\n\n".ljust(len(mark[0]))

@@ -23,17 +23,15 @@ def _any_namespace(names: str) -> list[str]:
 
 
 _DOCUMENTS = _any_namespace("TEI TEI.2 bncDoc doc")
-_HEADERS = _any_namespace("teiHeader header")
-_NOT_TEXT = _HEADERS + _any_namespace(
-    "facsimile sourceDoc standOff fw del desc figDesc rdg speaker script style"
-)
-_INLINE = frozenset(
-    """
-    a abbr add am b c choice corr damage date distinct em emph ex expan foreign g gap gloss hi i ital italic
-    bold lem app measure mentioned mw name num orgName orig pc persName phr placeName q quote ref reg rs said seg sic
-    soCalled span strong sub subst sup supplied surname forename term time title unclear w xref anchor ptr
-    """.split()  # noqa: SIM905
-)
+_HEADERS = _any_namespace("teiHeader header script style")
+_TEI_NOT_TEXT = _any_namespace("facsimile sourceDoc standOff fw del desc figDesc rdg")
+_TEI_ROOTS = ("TEI", "TEI.2", "teiCorpus", "bncDoc")
+_INLINE = """
+a abbr add am anchor app b bold choice corr damage date distinct em emph ex expan foreign forename g gloss
+i ital italic lem measure mentioned name num orgName orig persName phr placeName ptr q quote ref reg rs said
+seg sic soCalled span strong sub subst sup supplied surname term time unclear xref
+""".split()  # noqa: SIM905
+_PARAGRAPHS = ("p", "s", "u", "note", "item", "head", "speaker", "label", "cell", "div")
 _SPACES = frozenset("lb pb cb milestone space l pause vocal event shift align trunc br".split())  # noqa: SIM905
 _HEADER_FIELDS = {
     "title": ["{*}fileDesc/{*}titleStmt/{*}title"],
@@ -58,7 +56,7 @@ def read_xml(source: Source) -> Iterator[Work]:
     )  # fmt: skip
     opened: list[Element] = []
     found = held = 0
-    while chunk := source.utf8.read(_STEP):
+    for chunk in _chunks(source):
         parser.feed(chunk)
         if (held := held + len(chunk)) > source.limit:
             raise InputError(source.name, too_large(source.reading).reason + ", or give --document-tag")
@@ -79,6 +77,23 @@ def read_xml(source: Source) -> Iterator[Work]:
     elif not found:
         yield Skip(f"has no <{named}> element")
     yield from _errors(parser.feed_error_log)
+
+
+def _chunks(source: Source) -> Iterator[bytes]:
+    """The file, with HTML's named characters as numbers.
+
+    Many files use those without declaring them, and after any error the parser drops even `&apos;`.
+    """
+    while data := source.utf8.peek(_STEP):
+        unfinished = data.find(b"&", _STEP - 40)
+        yield re.sub(rb"&(\w{2,32};)", _numbered, source.utf8.read(unfinished if unfinished > 0 else _STEP))
+
+
+def _numbered(entity: re.Match[bytes]) -> bytes:
+    return (
+        b"".join(b"&#%d;" % ord(each) for each in html.entities.html5.get(entity[1].decode(), ""))
+        or entity[0]
+    )
 
 
 def _errors(log: Any) -> Iterator[Skip]:
@@ -131,14 +146,14 @@ def _xml_metadata(element: Element) -> dict[str, str]:
 
 
 def _replace_entities(element: Element) -> list[str]:
-    """Put in the entities that are plain text in the file or HTML's own, and return the names of the rest."""
+    """Put in the entities that the file declares as plain text, and return the names of the rest."""
     unread = []
     declared = None
     for entity in list(element.iter(etree.Entity)):
         if declared is None:
             dtd = element.getroottree().docinfo.internalDTD
             declared = {e.name: e.content or "&" for e in dtd.iterentities()} if dtd is not None else {}
-        value = declared.get(entity.name) or html.entities.html5.get(f"{entity.name};", "&")
+        value = declared.get(entity.name, "&")
         if len(value) > 1000 or "&" in value or "<" in value:
             unread.append(entity.name)
             value = " "
@@ -148,7 +163,8 @@ def _replace_entities(element: Element) -> list[str]:
 
 
 def _xml_text(element: Element) -> str:
-    etree.strip_elements(element, *_NOT_TEXT, with_tail=False)
+    is_tei = _name(element.getroottree().getroot().tag) in _TEI_ROOTS or "tei-c.org" in element.tag
+    etree.strip_elements(element, *_HEADERS, *_TEI_NOT_TEXT * is_tei, with_tail=False)
     for choice in list(element.iter("{*}choice")):
         readings = sorted(choice, key=lambda reading: _name(reading.tag) not in ("reg", "corr", "expan"))
         choice[:] = readings[:1]
@@ -188,10 +204,8 @@ def _mark(inner: Element, document: Element) -> None:
 
 
 def _is_within_line(inner: Element) -> bool:
-    """Whether an element of a kind that we do not know has running text beside it."""
-    return _name(inner.tag) not in ("p", "s", "u", "note", "item", "head") and bool(
-        (inner.tail or "").strip(" \t\n" + _PARAGRAPH)
-    )
+    """Whether an element of a kind that we do not know has running text after it."""
+    return _name(inner.tag) not in _PARAGRAPHS and bool((inner.tail or "").strip())
 
 
 def _detach(element: Element) -> None:

@@ -48,13 +48,12 @@ def read(source: Source) -> Iterator[Work]:
         yield no_text_column(names, source.reading)
         return
     source.text_column = names[at]
-    if not file.metadata.num_rows:
-        yield Skip("has no rows")
     first = 1
     for group in range(file.num_row_groups):
-        work = partial(_group, file, group, first, at, source)
-        yield from [work] if file.num_row_groups >= source.turns else work()
-        first += file.metadata.row_group(group).num_rows
+        if count := file.metadata.row_group(group).num_rows:
+            work = partial(_group, file, group, first, at, source)
+            yield from [work] if file.num_row_groups >= source.turns else work()
+            first += count
 
 
 def _group(file: pq.ParquetFile, group: int, first: int, at: int, source: Source) -> Iterator[Item]:

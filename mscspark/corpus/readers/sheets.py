@@ -30,8 +30,6 @@ def read(source: Source) -> Iterator[Work]:
         for line, row in found:
             text = row.pop(names[at])
             yield Document(text, line, {"sheet": title} | row if several else row, number=next(numbers))
-    if next(numbers) == 1 and not any(find_column(names, wanted) is None for _, names, _ in sheets):
-        yield Skip("has no rows")
 
 
 def rows(source: Source, expect: Sequence[str]) -> Rows:

@@ -12,6 +12,7 @@ from mscspark.corpus.source import Source
 from mscspark.corpus.streams import BLOCK_BYTES, HEAD_BYTES, Stream, file_chunks, unix_lines
 from mscspark.schema import MARGIN_BYTES
 
+_JUDGED_BYTES = 32 * HEAD_BYTES
 _WRAPPER_BYTES = 1 << 16
 """Project Gutenberg's header and licence are each well within this."""
 _START = re.compile(
@@ -42,11 +43,21 @@ def read(source: Source) -> Iterator[Work]:
         yield Document(text)
         yield from damage
         return
-    if not source.reading.any_language and language.foreign(pa.array([source.opening(HEAD_BYTES)]))[0]:
+    if not source.reading.any_language and _is_foreign(source):
         if not source.span or (source.span.start < source.span.end and not source.span.before):
             yield Skip(language.NOT_ENGLISH)
         return
     yield from _pieces(source, header)
+
+
+def _is_foreign(source: Source) -> bool:
+    """Whether no stretch of the text's opening is English. Every shard that shares the file must agree."""
+    for size in (HEAD_BYTES, _JUDGED_BYTES):
+        opening = source.utf8.peek(size)
+        stretches = (opening[at : at + HEAD_BYTES] for at in range(0, len(opening), HEAD_BYTES))
+        if not all(language.foreign(pa.array([data.decode(errors="ignore")]))[0] for data in stretches):
+            return False
+    return bool(opening)
 
 
 def _pieces(source: Source, header: int) -> Iterator[Work]:
@@ -68,6 +79,8 @@ def _pieces(source: Source, header: int) -> Iterator[Work]:
         yield Document(before + own + following, piece=piece, cut=cut)
         yield from damage
         if last:
+            if stream.damage:
+                raise stream.damage
             return
         offset += len(own)
         before = own[-MARGIN_BYTES:]

@@ -1,12 +1,16 @@
 """Common Crawl's WET: the text of a web page in each `conversion` record."""
 
+import itertools
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from warcio.archiveiterator import WARCIterator
+from warcio.exceptions import ArchiveLoadFailed
 
 from mscspark.corpus.items import NOT_DECODED, Document, Item, Skip, Work, too_large
 from mscspark.corpus.source import Source
+from mscspark.corpus.streams import Stream
 
 _HEADERS = {
     "id": "WARC-Record-ID",
@@ -17,13 +21,21 @@ _HEADERS = {
 
 
 def read(source: Source) -> Iterator[Work]:
-    number = 0
-    for record in WARCIterator(source.stream, no_record_parse=True):
-        if record.rec_type != "warcinfo":
-            number += 1
-            yield _page(record, number, source)
-    if not number:
-        yield Skip("holds no pages")
+    numbers = itertools.count(1)
+    records = WARCIterator(source.stream, no_record_parse=True)
+    while True:
+        try:
+            for record in records:
+                if record.rec_type != "warcinfo":
+                    yield _page(record, next(numbers), source)
+            return
+        except ArchiveLoadFailed:
+            yield Skip("is not a sound WARC record", next(numbers))
+        lines = iter(records.reader.readline, b"")
+        if not (start := next((line for line in lines if line.startswith(b"WARC/1.")), None)):
+            return
+        rest = itertools.chain([start], iter(partial(records.reader.read, 1 << 16), b""))
+        records = WARCIterator(Stream(rest), no_record_parse=True)
 
 
 def _page(record: Any, number: int, source: Source) -> Item:
