@@ -38,6 +38,7 @@ def command(
 
     Example: mscspark explain "You must be tired."
     """
+    _start_arrow_without_pandas()
     import pyarrow as pa
 
     from mscspark.labeller import Labeller
@@ -60,6 +61,22 @@ def command(
         blocks += [_block([*clause, *svm, *fca]) for clause, svm, fca in zip(*parts, strict=True)]
     hint = "" if semi_modals else " For have to, need to and the like, add --semi-modals."
     print("\n\n".join(blocks) or f"No modal found.{hint}")
+
+
+def _start_arrow_without_pandas() -> None:
+    """Arrow's first array imports pandas if it can, which would take longer than the rest of this command."""
+    import pyarrow as pa
+
+    class NoPandas:
+        def find_spec(self, name: str, *_: object) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, NoPandas())  # type: ignore[arg-type]
+    try:
+        pa.array([])
+    finally:
+        del sys.meta_path[0]
 
 
 def _metadata(pairs: list[str], diagrams: "Diagrams | None") -> dict[str, str]:

@@ -55,4 +55,4 @@ def test_explain_loads_neither_spark_nor_a_training_library():
     assert "[[must]]" in run.stdout
     imported = {line.split()[-1] for line in run.stderr.splitlines()}
     assert "onnxruntime" in imported
-    assert not imported & {"pyspark", "sklearn", "scipy", "gensim", "torch"}
+    assert not imported & {"pyspark", "pandas.core", "sklearn", "scipy", "gensim", "torch"}
