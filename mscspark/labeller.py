@@ -13,7 +13,7 @@ from mscspark import schema
 from mscspark.clauses import Clauses
 from mscspark.errors import UsageError
 from mscspark.grammar.analyser import Analyser
-from mscspark.grammar.parsers import parser_for
+from mscspark.grammar.parsers import Parse, parser_for
 from mscspark.models.bundle import Bundle
 from mscspark.settings import Labelling
 
@@ -57,7 +57,7 @@ class Labeller:
         *,
         pieces: pa.Table | None = None,
         metadata: pa.Table | None = None,
-        trees: pa.Array | None = None,
+        trees: pa.Array | Parse | None = None,
     ) -> Labelled:
         """Label texts of any size. `pieces` (see `schema.PIECES`), `metadata` and `trees` have a row a text."""
         occurrences, documents, word_counts = (

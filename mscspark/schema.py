@@ -76,6 +76,20 @@ its UTF-8 bytes [`own_from`, `own_to`); the rest is margin, read as context only
 MARGIN_BYTES = 4096
 """The margin on each side of a piece that makes its rows independent of where the cut fell."""
 
+TREE = pa.list_(
+    pa.struct(
+        [
+            ("start", pa.int64()),
+            ("end", pa.int64()),
+            ("upos", pa.string()),
+            ("tag", pa.string()),
+            ("head", pa.int32()),
+            ("relation", pa.string()),
+        ]
+    )
+)
+"""A text's parse. Offsets are code points; `head` indexes the same list, and is -1 for a root."""
+
 
 def occurrences(senses: Iterable[str]) -> pa.Schema:
     """`OCCURRENCES` and one probability column for each coarse sense of a bundle."""
