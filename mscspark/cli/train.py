@@ -61,7 +61,8 @@ def command(
     from mscspark.training.items import NOT_A_MODAL
     from mscspark.training.labelled import read_items
     from mscspark.training.search import grid
-    from mscspark.training.train import FcaOptions, adapt
+    from mscspark.training.train import FcaOptions, adapt, train
+    from mscspark.training.vectors import load_vectors
 
     paper = features == "paper"
     _require(
@@ -92,7 +93,19 @@ def command(
             grid(None if embedding == "none" else embedding or "ex", modal_weighting) if paper else None
         )
         validation = _validation(examples, fca, folds) if validate_fca else None
-        trained = _train(base, examples, vectors, encoder, fine_tune, name=name, paper=settings, fca=fca)
+        table, message = load_vectors(vectors) if vectors else (None, None)
+        if message:
+            print(message)
+        trained = train(
+            base,
+            examples,
+            name=name,
+            vectors=table,
+            paper=settings,
+            encoder=encoder,
+            fine_tune=fine_tune,
+            fca=fca,
+        )
         if validation:
             print(validation, end="\n\n")
     trained.bundle.save(output, overwrite=overwrite)
@@ -115,29 +128,6 @@ def _fold_count(text: str) -> int:
         text.isdecimal() and int(text) > 1, f"--validate-fca takes two-sets or 2 or more folds, not {text!r}"
     )
     return int(text)
-
-
-def _train(
-    base: "Bundle",
-    examples: "Examples",
-    vectors: str | None,
-    encoder: str | None,
-    fine_tune: bool,
-    **options: Any,
-) -> "Trained":
-    from mscspark.training.train import senses_of, train
-    from mscspark.training.vectors import load_vectors
-
-    if vectors:
-        options["vectors"], message = load_vectors(vectors)
-        print(message)
-    if encoder:
-        from mscspark.training.transformer import prepare
-
-        senses = senses_of(examples.items)[1].tolist()
-        options["transformer"], context = prepare(encoder, examples.clauses, senses, fine_tune=fine_tune)
-        examples = replace(examples, clauses=replace(examples.clauses, context=context))
-    return train(base, examples, **options)
 
 
 def _validation(examples: "Examples", fca: "FcaOptions", folds: int | None) -> str:

@@ -134,15 +134,15 @@ class Inventory:
         """[fine, coarse] 1 where the fine sense belongs to the coarse one."""
         return np.array([[own == coarse for coarse in self.coarse] for own in self.coarse_of.values()], float)
 
-    def decide(self, probabilities: Floats) -> pa.Table:
-        """The coarse sense whose fine senses sum highest, and the likeliest fine sense within it.
+    def choose(self, probabilities: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The coarse sense whose fine senses sum highest, and the likeliest fine sense within it."""
+        coarse = (probabilities @ self.membership).argmax(axis=1)
+        return coarse, (probabilities * self.membership.T.take(coarse, axis=0)).argmax(axis=1)
 
-        `probabilities` is [n, fine]. A row of zeros, as for a modal with no SVM, gives nulls.
-        """
-        sums = probabilities @ self.membership
-        coarse = sums.argmax(axis=1)
-        fine = (probabilities * self.membership.T.take(coarse, axis=0)).argmax(axis=1)
-        shares = np.ascontiguousarray(sums.T, np.float32)
+    def decide(self, probabilities: Floats) -> pa.Table:
+        """The sense columns for [n, fine] probabilities. Zeros, as for a modal with no SVM, give nulls."""
+        coarse, fine = self.choose(probabilities)
+        shares = (self.membership.T @ probabilities.T).astype(np.float32)
         confidence = shares.max(axis=0)
         unknown = None if confidence.all() else confidence == 0
         columns = {
@@ -191,7 +191,7 @@ class Svms:
         ranked = sorted(chances, key=lambda sense: -chances[sense])
         weights = []
         if len(ranked) > 1:
-            chosen = self.predict(clause)["fine_sense" if self.inventory.has_fine else "sense"][0].as_py()
+            chosen = self.inventory.fine[self.inventory.choose(self.probabilities(clause))[1][0]]
             first, second = map(svm.senses.index, (chosen, next(s for s in ranked if s != chosen)))
             weights = [(name, float(s[first] - s[second])) for name, s in svm.contributions(clause).items()]
         heaviest = sorted((pair for pair in weights if pair[1]), key=lambda pair: -abs(pair[1]))

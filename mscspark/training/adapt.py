@@ -1,6 +1,7 @@
 """Adapt fitted SVMs to a few labelled items: add a small correction, or none if it would not help."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,21 @@ _NEW_SENSE_ODDS = -3.0
 """The log odds that a modal's new sense starts with, against the mean of its others."""
 
 
+class _Trial(NamedTuple):
+    """How a strength of correction does on held-out items."""
+
+    penalty: float | None
+    loss: float
+    chances: Floats
+    right: Floats
+    """Each item's weight if its answer is right, else 0."""
+
+    def beats(self, other: "_Trial") -> bool:
+        """Clearly less loss, and an accuracy that is higher by more than a standard error."""
+        gains = self.right - other.right
+        return self.loss < other.loss - CLEAR_GAIN and bool(gains.sum() > np.linalg.norm(gains))
+
+
 def adapt_svms(
     svms: Svms, clauses: Clauses, allowed: NDArray[np.bool_], groups: Rows, weights: Floats
 ) -> Fitted:
@@ -34,23 +50,21 @@ def adapt_svms(
         if modal in svms.modals
     ]
     sharpness, _ = fit_sharpness([(problem.scores, problem.allowed) for problem in problems], usual=1)
-    wanted = allowed @ svms.inventory.membership > 0
 
-    def trial(penalty: float | None) -> tuple[float, Floats, Floats]:
-        """The held-out loss, each item's probabilities, and its weight if its coarse sense is right."""
+    def trial(penalty: float | None) -> _Trial:
         loss, chances = 0.0, np.zeros(allowed.shape)
         for problem in problems:
             scores = problem.held_out_scores(sharpness, penalty)
             loss += log_loss(scores, problem.allowed)
             chances[problem.rows[:, None], problem.senses] = softmax(scores)
-        answers = (chances @ svms.inventory.membership).argmax(axis=1)
-        return loss, chances, weights * wanted[np.arange(len(answers)), answers]
+        _, answers = svms.inventory.choose(chances)
+        return _Trial(penalty, loss, chances, weights * allowed[np.arange(len(answers)), answers])
 
-    trials = {penalty: trial(penalty) for penalty in (None, *_PENALTIES)}
-    harmless = [penalty for penalty, (_, _, right) in trials.items() if right.sum() >= trials[None][2].sum()]
-    best = min(harmless, key=lambda penalty: trials[penalty][0] + CLEAR_GAIN * (penalty is not None))
-    adapted = {problem.modal: problem.svm(sharpness, best) for problem in problems}
-    return Fitted(replace(svms, modals={**svms.modals, **adapted}), trials[best][1])
+    unchanged = trial(None)
+    better = [other for other in map(trial, _PENALTIES) if other.beats(unchanged)]
+    best = min(better, key=lambda other: other.loss, default=unchanged)
+    adapted = {problem.modal: problem.svm(sharpness, best.penalty) for problem in problems}
+    return Fitted(replace(svms, modals={**svms.modals, **adapted}), best.chances)
 
 
 class _Problem:

@@ -1,6 +1,7 @@
 """Read labelled items: tables with offsets or [[marks]], the tab format of EPOS_E and MASC, and sheets."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -44,7 +45,7 @@ def read_items(paths: Iterable[storage.Location]) -> list[Item]:
 
 def read_sheet(path: storage.Location) -> pa.Table:
     """The filled-in rows of a sheet from `sample`, with their `line`."""
-    table = read_table(path, expect=_SHEET_COLUMNS)
+    table = _table(path)
     _require(str(path), table, _SHEET_COLUMNS)
     items = _spelled_alike(_sheet_items(str(path), table))
     return pa.table(
@@ -77,12 +78,24 @@ def _read(path: str) -> list[Item]:
         lines = _lines(path)
         if not any(_HEADER.search(line) and not _is_tabbed(line) for _, line in lines[:10]):
             return _tab_items(path, lines)
-    table = read_table(path, expect=(*_COLUMNS, *_SHEET_COLUMNS))
+    table = _table(path)
     if "reader_sense" in table.columns:
         _require(path, table, _SHEET_COLUMNS)
         return _sheet_items(path, table)
     _require(path, table, ("text", "sense"))
     return [_table_item(path, line, row) for line, row in table.rows]
+
+
+def _table(path: storage.Location) -> Table:
+    """The table, with a header such as "Fine sense" spelled `fine_sense`."""
+    known = (*_COLUMNS, *_SHEET_COLUMNS)
+    table = read_table(path, expect=known)
+    spelled = {name: re.sub(r"[ -]", "_", name.lower()) for name in table.columns}
+    changed = {old: new for old, new in spelled.items() if new in known and new not in table.columns}
+    if not changed:
+        return table
+    rows = [(line, {changed.get(name, name): cell for name, cell in row.items()}) for line, row in table.rows]
+    return Table([changed.get(name, name) for name in table.columns], rows)
 
 
 def _require(path: str, table: Table, columns: Iterable[str]) -> None:
@@ -163,8 +176,8 @@ def _tab_items(path: str, lines: list[tuple[int, str]]) -> list[Item]:
     columns = {"genre": name.partition("__")[0]} if "__" in name else {}
     items, turns = [], Counter[str]()
     for line, content in lines:
-        text, *fields = content.split("\t")
-        if not fields or not text.strip():
+        text, *fields = map(_unquoted, content.split("\t"))
+        if not fields or not text.strip() or _MARK.search(fields[-1]):
             raise InputError(path, "expected a sentence, a tab and a sense", line)
         item = Item(path, line, text, fields[-1].strip(), modal=modal, turn=turns[text], columns=columns)
         turns[text] += 1
@@ -172,6 +185,11 @@ def _tab_items(path: str, lines: list[tuple[int, str]]) -> list[Item]:
     if all(item.sense.lower() in _PUBLIC_SENSES for item in items):
         return [replace(item, sense=_PUBLIC_SENSES[item.sense.lower()], public=True) for item in items]
     return items
+
+
+def _unquoted(cell: str) -> str:
+    """Spreadsheets quote some cells. In tokenised text, a quotation mark has a space after it."""
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"(?! )(?:[^"]|"")+"', cell) else cell
 
 
 def _indexed(item: Item, index: str) -> Item:
@@ -188,7 +206,7 @@ def _sheet_items(path: str, table: Table) -> list[Item]:
     filled = [(line, row) for line, row in table.rows if _cell(row, "reader_sense")]
     if not filled:
         raise InputError(path, "has no reader_sense filled in")
-    strata = [(_cell(row, "modal"), _cell(row, "model_sense")) for _, row in filled]
+    strata = [(_cell(row, "modal").lower(), _cell(row, "model_sense").lower()) for _, row in filled]
     sizes, items = Counter(strata), []
     for (line, row), stratum in zip(filled, strata, strict=True):
         left, form, right = (_FORMULA_GUARD.sub("", str(row.get(n) or "")) for n in ("left", "form", "right"))
@@ -204,16 +222,13 @@ def _sheet_items(path: str, table: Table) -> list[Item]:
 
 
 def _spelled_alike(items: list[Item]) -> list[Item]:
-    """Senses that differ only in case get their commonest spelling."""
+    """Senses that differ only in case, width or a full stop get their commonest spelling."""
     counts = Counter(sense for item in items for sense in (item.sense, item.fine_sense) if sense)
-    usual = {sense.casefold(): sense for sense, _ in reversed(counts.most_common())} | {
-        NOT_A_MODAL: NOT_A_MODAL
-    }
-    if all(usual[sense.casefold()] == sense for sense in counts):
+    usual = {NOT_A_MODAL: NOT_A_MODAL}
+    spelling: dict[str | None, Any] = {None: None}
+    for sense, _ in counts.most_common():
+        plain = unicodedata.normalize("NFKC", sense).rstrip(".") or sense
+        spelling[sense] = usual.setdefault(plain.casefold(), plain)
+    if all(old == new for old, new in spelling.items()):
         return items
-    return [
-        replace(
-            item, sense=usual[item.sense.casefold()], fine_sense=usual.get((item.fine_sense or "").casefold())
-        )
-        for item in items
-    ]
+    return [replace(item, sense=spelling[item.sense], fine_sense=spelling[item.fine_sense]) for item in items]

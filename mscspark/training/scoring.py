@@ -76,11 +76,11 @@ def score(
     main = items >= MACRO_ITEMS if items.max() >= MACRO_ITEMS else items > 0
 
     def count(weight: Floats) -> _Counts:
-        size, right = len(names) * len(senses), cells[0] == cells[1]
-        parts = (cells[0], weight), (cells[1], weight), (cells[0], weight * right)
-        return _Counts(
-            *np.array([np.bincount(*part, minlength=size) for part in parts]).reshape(3, len(names), -1)
+        size, hits = len(names) * len(senses), weight * (cells[0] == cells[1])
+        sums = np.array(
+            [np.bincount(cells[side], own, size) for side, own in ((0, weight), (1, weight), (0, hits))]
         )
+        return _Counts(*sums.reshape(3, len(names), -1))
 
     counts = count(weight)
     rows = _summaries(counts, main)

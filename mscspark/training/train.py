@@ -1,7 +1,7 @@
 """From labelled items to a bundle: afresh, in the items' own senses, or by adapting another bundle."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mscspark.clauses import Clauses
 from mscspark.errors import UsageError
 from mscspark.features.vectors import Vectors
 from mscspark.features.window import FeatureSet
@@ -19,7 +20,7 @@ from mscspark.training.evaluation import Answers, answers_of, card_entry, known_
 from mscspark.training.fca import fit_diagrams
 from mscspark.training.fca_scale import Discretisation
 from mscspark.training.fca_statistics import read_statistics
-from mscspark.training.fit import Fitted, Recipe, fit_svms
+from mscspark.training.fit import Fitted, Recipe, Rows, fit_svms, folds
 from mscspark.training.items import Examples, Item, groups
 from mscspark.training.search import paper_recipe
 
@@ -52,7 +53,7 @@ class FcaOptions:
 class Trained(NamedTuple):
     bundle: Bundle
     held_out: Answers
-    """The answer for each item of SVMs fitted without it."""
+    """The answers for items of SVMs that were fitted without them."""
 
 
 def senses_of(items: Sequence[Item]) -> tuple[Inventory, NDArray[np.str_]]:
@@ -77,18 +78,26 @@ def train(
     name: str,
     vectors: Vectors | None = None,
     paper: Sequence[FeatureSet] | None = None,
-    transformer: Mapping[str, bytes] | None = None,
+    encoder: str | None = None,
+    fine_tune: bool = False,
     fca: FcaOptions = FcaOptions(),
 ) -> Trained:
-    """A new bundle on `base`'s encoder. `paper` is a grid of the paper's features, to use in place of ours.
-
-    With `transformer`, the examples must hold the context vectors that it gives.
-    """
+    """A new bundle on the grammar of `base`. `paper` is a grid of features to search, in place of ours."""
     inventory, senses = senses_of(examples.items)
     diagrams = fit_diagrams(examples.clauses, senses.tolist(), **fca.keywords(examples, inventory))
     vectors = base.svms.vectors if vectors is None else vectors
-    data = examples.clauses, senses, groups(examples.items)
-    fitted = fit_svms(*data, inventory, vectors, paper_recipe(*data, paper, vectors) if paper else Recipe())
+    clauses, transformer, group = examples.clauses, None, groups(examples.items)
+    labels = np.searchsorted(inventory.fine, senses)
+    seen = unseen = np.arange(len(senses))
+    if fine_tune:
+        # A transformer knows the senses that it was tuned on, so only other items can calibrate and measure.
+        seen, unseen = next(folds(labels, group, 5), (seen, unseen))
+    if encoder:
+        transformer, clauses = with_transformer(encoder, clauses, senses, seen, fine_tune)
+    targets = np.zeros((len(senses), len(inventory.fine)))
+    targets[unseen, labels[unseen]] = 1
+    recipe = paper_recipe(clauses, senses, group, paper, vectors) if paper else Recipe()
+    fitted = fit_svms(clauses, senses, group, inventory, vectors, recipe, calibrate_on=targets)
     card = {"name": name, "features": "paper" if paper else "default"}
     bundle = Bundle.of(
         encoder=base.encoder,
@@ -98,7 +107,22 @@ def train(
         transformer=transformer,
         card=card,
     )
-    return _described(bundle, examples, fitted)
+    return _described(bundle, examples, fitted, unseen)
+
+
+def with_transformer(
+    name: str, clauses: Clauses, senses: NDArray[np.str_], rows: Rows, fine_tune: bool
+) -> tuple[dict[str, bytes], Clauses]:
+    """A transformer's files, fine-tuned on `rows` if at all, and the clauses with its context vectors."""
+    from mscspark.models.transformer import Transformer
+    from mscspark.training.transformer import prepare
+
+    files, known = prepare(name, clauses.take(rows), senses[rows].tolist(), fine_tune=fine_tune)
+    context = np.empty((len(clauses), known.shape[1]), np.float32)
+    context[rows] = known
+    if len(others := np.setdiff1d(np.arange(len(clauses)), rows)):
+        context[others] = Transformer.from_files(files).encode(clauses.columns.take(others))
+    return files, replace(clauses, context=context)
 
 
 def adapt(base: Bundle, examples: Examples, *, name: str) -> Trained:
@@ -111,7 +135,7 @@ def adapt(base: Bundle, examples: Examples, *, name: str) -> Trained:
     fitted = adapt_svms(base.svms, examples.clauses, allowed, groups(examples.items), weights)
     origin = {"name": base.card.get("name"), "fingerprint": base.fingerprint}
     card = base.card | {"name": name, "adapted_from": origin}
-    return _described(base.replace(svms=fitted.svms, card=card), examples, fitted)
+    return _described(base.replace(svms=fitted.svms, card=card), examples, fitted, np.arange(len(allowed)))
 
 
 def _allowed(inventory: Inventory, item: Item) -> list[bool]:
@@ -132,9 +156,9 @@ def sources(items: Sequence[Item]) -> list[dict[str, Any]]:
     return [{"data": name, "items": count} for name, count in counts.items()]
 
 
-def _described(bundle: Bundle, examples: Examples, fitted: Fitted) -> Trained:
+def _described(bundle: Bundle, examples: Examples, fitted: Fitted, scored: Rows) -> Trained:
     inventory = fitted.svms.inventory
-    held_out = answers_of(inventory, replace(examples, missed=[]), fitted.held_out)
+    held_out = answers_of(inventory, replace(examples.take(scored), missed=[]), fitted.held_out[scored])
     card = bundle.card | {
         "coarse_of": dict(inventory.coarse_of),
         "training": [*bundle.card.get("training", []), *sources(examples.items)],

@@ -40,6 +40,7 @@ def starts(items, analyser):
         ("a.tsv", "text\tsense\nZoë [[must]] go.\tduty\n"),
         ("a.txt", "text\tstart\tend\tsense\nZoë must go.\t4\t8\tduty\n".encode("utf-16")),
         ("a.txt", "\nZoë [[must]] go.\tduty\t\r\n\r\n"),
+        ("a.txt", '"Zoë [[must]] go."\t"duty."'),
         ("a.txt.gz", gzip.compress("Zoë must go.\tduty".encode())),
     ],
 )
@@ -60,6 +61,7 @@ def test_every_format_gives_the_same_item(read, analyser, name, content):
         ("a.jsonl", '{"text": 7, "sense": "x"}', "line 1: has no text"),
         ("a.txt", "We [[can]] and [[must]].\tx", "line 1: has more than one"),
         ("a.txt", "We must.\tx\n\nWe may.\n", "line 3: expected a sentence, a tab and a sense"),
+        ("a.txt", "duty\tWe [[must]].", "line 1: expected a sentence, a tab and a sense"),
         ("a.txt", "", "holds no labelled items"),
         ("a.csv", SHEET + "We ,must, go,,must,d,3,deontic,s,9\n", "has no reader_sense filled in"),
     ],
@@ -96,9 +98,9 @@ def test_an_item_without_one_clear_modal_is_missed_by_line(read, analyser):
 
 
 def test_senses_that_differ_in_case_or_in_the_order_of_a_set_are_one(read):
-    senses = ["Duty", "duty", "duty", "None", ["b", "a"], ["a", "b"]]
+    senses = ["Duty", "duty", "ｄuty.", "duty", "None", ["b", "a"], ["a", "b"]]
     items = read("a.jsonl", "\n".join(json.dumps({"text": "We must", "sense": sense}) for sense in senses))
-    assert [item.sense for item in items] == ["duty", "duty", "duty", "none", "a+b", "a+b"]
+    assert [item.sense for item in items] == ["duty"] * 4 + ["none", "a+b", "a+b"]
 
 
 def test_a_sheet_is_read_as_a_spreadsheet_saves_it(read, tmp_path):
@@ -109,7 +111,7 @@ def test_a_sheet_is_read_as_a_spreadsheet_saves_it(read, tmp_path):
         "I,'ll, go,volition,will,8,1,dynamic,s,5",
         "We ,can,not go,none,can,8,3,dynamic,s,5",
     ]
-    items = read("sheet.csv", SHEET + "\n".join(rows))
+    items = read("sheet.csv", SHEET.replace("reader_sense", "Reader Sense") + "\n".join(rows))
     assert [(item.text, item.span, item.weight) for item in items] == [
         ("1990 must go", (5, 9), 600),
         ("= x must- go", (4, 8), 600),
