@@ -73,6 +73,8 @@ def identify(source: Source) -> str:
     found = by_suffix(source.name)
     if found == "binary" or source.head.startswith((b"%PDF-", b"{\\rtf")):
         raise InputError(source.name, "is a binary file or of a kind that is not read; save it as text")
+    if found not in (None, "text") and not source.head:
+        raise InputError(source.name, "is empty")
     if found not in (None, "text", "xml"):
         return found or "text"
     if source.head.startswith(b"PAR1\x15"):

@@ -31,9 +31,13 @@ af og ve si se es
 _KNOWN = _ENGLISH + _PARTICLES + _FOREIGN
 _SAMPLE_BYTES = 600
 _JUDGED_LENGTH = 1 << 23
-# For bytes, where Arrow reads a pattern as Latin-1: a foreign word, or three letters of another script.
-_SIGN = "(?i: (?:{}) )|(?:[\\xce-\\xe0\\xe3-\\xed][\\x80-\\xbf]+){{3}}".format(
-    "|".join(repr(word.encode())[2:-1] for word in _FOREIGN)
+# For bytes, where Arrow reads a pattern as Latin-1: a foreign word, another script, or many accents.
+_SIGN = "|".join(
+    [
+        "(?i: (?:" + "|".join(repr(word.encode())[2:-1] for word in _FOREIGN) + ") )",
+        r"(?:[\xce-\xe0\xe3-\xed][\x80-\xbf]+){3}",
+        r"(?:[\xc3-\xc5].*){8}",
+    ]
 )
 # The first bytes, in UTF-8, of the letters of Greek, Cyrillic, Hebrew, Arabic and the scripts of Asia.
 _OTHER_SCRIPT = np.isin(np.arange(256), [*range(0xCE, 0xE1), *range(0xE3, 0xEE)])
@@ -66,6 +70,7 @@ def _sums(marks: NDArray[np.bool_], edges: NDArray[np.int64]) -> NDArray[np.int6
 
 
 def _judge(texts: pa.Array) -> NDArray[np.bool_]:
+    """Whether the signs of another language, over the whole text, far outweigh those of English."""
     tokens = pc.ascii_split_whitespace(pc.ascii_lower(texts))
     edges = tokens.offsets.to_numpy().astype(np.int64)
     known = np.asarray(pc.index_in(tokens.values, pa.array(_KNOWN)).fill_null(-1))
@@ -79,4 +84,7 @@ def _judge(texts: pa.Array) -> NDArray[np.bool_]:
     data, edges = string_buffers(texts)
     letters, latin = _sums(_OTHER_SCRIPT[data], edges), _sums(_LATIN[data], edges)
     by_script = (letters >= 10) & (letters > latin) & (letters > 100 * english)
-    return np.asarray(by_words | by_script)
+    # Polish, Czech, Turkish, Finnish and the like inflect instead of using function words.
+    accents = _sums((data >= 0xC3) & (data <= 0xC5), edges)
+    by_accents = (accents >= 30) & (accents >= 0.03 * latin) & (accents > 50 * english) & (telling >= 1)
+    return np.asarray(by_words | by_script | by_accents)

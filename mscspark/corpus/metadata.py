@@ -143,6 +143,8 @@ def _typed(column: Any) -> Any:
     column = _trimmed(column)
     if column.null_count == len(column):
         return pa.nulls(len(column))
+    if pc.any(pc.ends_with(column, ".0")).as_py():  # As pandas writes whole numbers beside a missing one.
+        column = pc.replace_substring_regex(column, r"^(-?[0-9]+)\.0$", r"\1")
     if not pc.all(pc.match_substring_regex(column, r"^-?[0-9][0-9.]{0,14}$")).as_py():
         return column
     kind = pa.float64() if pc.any(pc.match_substring(column, ".")).as_py() else pa.int64()

@@ -20,6 +20,8 @@ HEAD_BYTES = MB
 """How much of a file shows its encoding and format."""
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# Page breaks, DOS's end mark and escapes are text to us; chardet would take them for signs of other data.
+_AS_SPACES = bytes.maketrans(b"\v\f\x1a\x1b\x1c\x1d\x1e\x1f\x7f", b" " * 9)
 
 # A lone surrogate makes invalid UTF-8, so each reader reports undecodable bytes as it does those of UTF-8.
 codecs.register_error("mscspark.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
@@ -27,7 +29,9 @@ codecs.register_error("mscspark.mark", lambda error: ("\udcff", error.end))  # t
 
 def encoding_of(head: bytes) -> str | None:
     """The encoding of a file that starts with these bytes, or None if it is not text."""
-    return chardet.detect(head, include_encodings=_ENCODINGS, max_bytes=HEAD_BYTES)["encoding"]
+    return chardet.detect(head.translate(_AS_SPACES), include_encodings=_ENCODINGS, max_bytes=HEAD_BYTES)[
+        "encoding"
+    ]
 
 
 def is_utf8(encoding: str) -> bool:

@@ -10,6 +10,7 @@ OTHERS = [
     "Le maire a dit que les travaux du port seront finis dans un an, mais il ne sait pas avec quel argent.",
     "Der Bürgermeister will den Hafen nicht mit Steuern bauen, und das ist auch für die Stadt ein Problem.",
     "Hij zegt dat het werk aan de haven niet op tijd klaar is, maar er is een plan voor de winter.",
+    "Burmistrz powiedział, że prace w porcie skończą się później. " * 5,
     "Мэр сказал, что работы в порту закончатся через год.",
     "市长说港口的工程将在一年内完成，但是居民不同意这个计划。",
 ]

@@ -16,6 +16,14 @@ def test_types_and_spellings_that_differ_between_files_lose_nothing(tmp_path, sh
     ]
 
 
+def test_text_becomes_numbers_only_if_nothing_is_lost(tmp_path):
+    result = read(write(tmp_path, "a.csv", "text,year,score,section\na,1990.0,2.5,1.1\nb,,3.0,1.10\n"))
+    assert result["metadata"] == [
+        {"year": 1990, "score": 2.5, "section": "1.1"},
+        {"year": None, "score": 3.0, "section": "1.10"},
+    ]
+
+
 def test_names_that_clash_are_all_kept(tmp_path):
     record = {"text": "a", "Path": "p", "time": "t", "meta_time": "m", "Year": 1, "year": 2, "doc_id": "d"}
     result = read(write(tmp_path, "a.jsonl", jsonl([record])))
