@@ -1,20 +1,21 @@
-"""The recipe for the shipped bundle: `python -m mscspark.training.assemble --help`. It is deterministic."""
+"""The recipe for the shipped bundles: `python -m mscspark.training.assemble --help`. It is deterministic."""
 
 import argparse
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mscspark.features.vectors import Vectors
 from mscspark.grammar.analyser import Analyser
+from mscspark.labeller import Labeller
 from mscspark.models.bundle import SHIPPED, Bundle
-from mscspark.models.svm import Floats, Inventory, Svms
+from mscspark.models.svm import Floats, Inventory, Svms, by_modal
+from mscspark.training.calibration import share_shift
 from mscspark.training.design import Scales
-from mscspark.training.evaluation import answer, card_entry, examples_for, scorable
+from mscspark.training.evaluation import answer, card_entry, scorable
 from mscspark.training.fca import fit_diagrams
 from mscspark.training.fit import Recipe, fit_svms
 from mscspark.training.items import Examples, Item, groups
@@ -27,69 +28,119 @@ RECIPE = Recipe(scales=(Scales(0.4, 0.2, 1),), min_count=3, limit=3000)
 log = logging.getLogger(__name__)
 
 
-def teacher_targets(items: Sequence[Item], inventory: Inventory) -> Floats | None:
-    """The teacher's probabilities, zero for other items; None if no item has any."""
+def teacher_targets(items: Sequence[Item], inventory: Inventory) -> Floats:
+    """[n, fine senses] The teacher's probabilities, zero for an item that has none."""
     names = [f"probabilities.{sense}" for sense in inventory.fine]
-    targets = np.array([[item.columns.get(name) or 0 for name in names] for item in items], float)
-    return targets if targets.any() else None
+    return np.array([[item.columns.get(name) or 0 for name in names] for item in items], float)
 
 
-def fit_shipped(examples: Examples, vectors: Vectors) -> Svms:
-    """The encoder has seen the open items, so only the teacher's, which it has not, calibrate the SVMs."""
+def fit_shipped(examples: Examples, vectors: Vectors, recipe: Recipe = RECIPE) -> Svms:
+    """The teacher's items calibrate the SVMs: they are in natural proportions, and new to the encoder."""
     inventory, senses = senses_of(examples.items)
+    data = examples.clauses, senses, groups(examples.items), inventory, vectors, recipe
     targets = teacher_targets(examples.items, inventory)
-    data = examples.clauses, senses, groups(examples.items)
-    return fit_svms(*data, inventory, vectors, RECIPE, calibrate_on=targets).svms
+    if not targets.any():
+        return fit_svms(*data).svms
+    svms, held_out = fit_svms(*data, calibrate_on=targets)
+    modals = dict(svms.modals)
+    for modal, rows, _ in by_modal(examples.clauses):
+        taught = rows[targets[rows].any(axis=1)]
+        shift = share_shift(inventory, held_out[taught], targets[taught])
+        own = shift[[inventory.fine.index(sense) for sense in modals[modal].senses]]
+        modals[modal] = replace(modals[modal], bias=(modals[modal].bias + own).astype(np.float32))
+    return replace(svms, modals=modals)
 
 
-def assemble(parts: Path, labelled: Sequence[str], statistics: str | None = None) -> Bundle:
-    """A fast bundle from the encoder, lexicon and vectors in `parts`."""
-    encoder, lexicon = (parts / "encoder.onnx").read_bytes(), (parts / "lexicon.parquet").read_bytes()
-    examples = Examples.of(scorable(read_items(labelled)), Analyser(encoder, lexicon))
-    log.info("Fitting on %d items; the modal of %d was not found", len(examples.items), len(examples.missed))
+def fast_bundle(parts: Path, examples: Examples, objects: Examples, statistics: str | None) -> Bundle:
+    """SVMs fitted on `examples`, and diagrams on `objects`."""
     svms = fit_shipped(examples, load_vectors(parts / "vectors.bin")[0])
-    keywords = FcaOptions(statistics).keywords(examples, svms.inventory)
-    diagrams = fit_diagrams(examples.clauses, senses_of(examples.items)[1].tolist(), **keywords)
-    card = {"name": "fast", "training": sources(examples.items), "coarse_of": dict(svms.inventory.coarse_of)}
-    return Bundle.of(encoder=encoder, lexicon=lexicon, svms=svms, diagrams=diagrams, card=card)
+    inventory, senses = senses_of(objects.items)
+    keywords = FcaOptions(statistics).keywords(objects, inventory)
+    return Bundle.of(
+        encoder=(parts / "encoder.onnx").read_bytes(),
+        lexicon=(parts / "lexicon.parquet").read_bytes(),
+        svms=svms,
+        diagrams=fit_diagrams(objects.clauses, senses.tolist(), **keywords),
+        card={
+            "name": "fast",
+            "training": sources(objects.items),
+            "coarse_of": dict(svms.inventory.coarse_of),
+        },
+    )
 
 
-def measured(bundle: Bundle, tests: dict[str, list[Item]]) -> Bundle:
+def accurate_bundle(parts: Path, fast: Bundle, examples: Examples) -> Bundle:
+    """The fast bundle with the transformer in `parts`, and SVMs on its context vectors."""
+    files = {path.name: path.read_bytes() for path in sorted((parts / "transformer").iterdir())}
+    bundle = fast.replace(transformer=files, card=fast.card | {"name": "accurate"})
+    return bundle.replace(svms=fit_shipped(_as_seen_by(bundle, examples, parts), fast.svms.vectors))
+
+
+def _as_seen_by(bundle: Bundle, examples: Examples, parts: Path) -> Examples:
+    """With the bundle's context vectors. Those of NAME.jsonl may be cached as contexts-NAME.npy, by line."""
+    caches = {item.path: parts / f"contexts-{Path(item.path).stem}.npy" for item in examples.items}
+    if not (bundle.transformer and all(cache.exists() for cache in caches.values())):
+        return replace(examples, clauses=Labeller(bundle).with_context(examples.clauses))
+    cached = {path: np.load(cache) for path, cache in caches.items()}
+    context = np.array([cached[item.path][item.line - 1] for item in examples.items], np.float32)
+    return replace(examples, clauses=replace(examples.clauses, context=context))
+
+
+def measured(bundle: Bundle, tests: Mapping[str, Examples], parts: Path) -> Bundle:
     """The bundle with its accuracy on each test set in its card."""
-    accuracy: list[dict[str, Any]] = []
-    for name, items in tests.items():
-        accuracy.append(card_entry(name, answer(bundle, examples_for(bundle, scorable(items)))))
-        log.info("%s", accuracy[-1])
+    accuracy = [
+        card_entry(name, answer(bundle, _as_seen_by(bundle, test, parts))) for name, test in tests.items()
+    ]
+    log.info("%s: %s", bundle.card["name"], accuracy)
     return replace(bundle, card=bundle.card | {"accuracy": accuracy})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Fit, calibrate, measure and save the shipped bundle.")
-    parser.add_argument(
-        "parts", type=Path, help="a folder with encoder.onnx, lexicon.parquet and vectors.bin"
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description="Fit, calibrate, measure and save the shipped bundles.")
+    add = parser.add_argument
+    add(
+        "parts",
+        type=Path,
+        help="encoder.onnx, lexicon.parquet, vectors.bin and, for `accurate`, transformer/",
     )
-    parser.add_argument("open", type=Path, help="the folder of the open senses: train.jsonl and dev.jsonl")
-    parser.add_argument("--teacher", help="teacher-labelled items that the encoder was not trained on")
-    parser.add_argument("--statistics", metavar="OUT", help="an output of `label`, for the diagrams' MI")
-    parser.add_argument(
+    add("open", type=Path, help="the folder of the open senses, with train.jsonl and dev.jsonl")
+    add("--teacher", nargs="+", default=[], help="teacher-labelled items that the encoder was not trained on")
+    add("--objects", nargs="+", default=[], help="more labelled items, for the diagrams only")
+    add("--statistics", metavar="OUT", help="an output of `label`, for the diagrams' MI")
+    add(
         "--score",
         nargs=2,
         action="append",
         default=[],
         metavar=("NAME", "LABELLED"),
-        help="a test set for the card",
+        help="a test for the card",
     )
-    parser.add_argument("-o", "--output", type=Path, default=SHIPPED / "fast")
-    arguments = parser.parse_args()
+    add("-o", "--output", type=Path, default=SHIPPED, help="the folder to save `fast` and `accurate` in")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = _arguments()
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
+    parts = arguments.parts
+    analyser = Analyser((parts / "encoder.onnx").read_bytes(), (parts / "lexicon.parquet").read_bytes())
 
-    labelled = [str(arguments.open / "train.jsonl"), *filter(None, [arguments.teacher])]
-    bundle = assemble(arguments.parts, labelled, arguments.statistics)
-    dev = read_items([str(arguments.open / "dev.jsonl")])
-    tests = {"open dev, random stratum (model-labelled)": [i for i in dev if i.value("stratum") == "random"]}
-    tests |= {name: read_items([path]) for name, path in arguments.score}
-    measured(bundle, tests).save(arguments.output, overwrite=True)
+    def located(items: list[Item]) -> Examples:
+        return Examples.of(scorable(items), analyser)
+
+    examples = located(read_items([arguments.open / "train.jsonl", *arguments.teacher]))
+    objects = located(examples.items + read_items(arguments.objects)) if arguments.objects else examples
+    log.info("%d items; the modal of %d more was not found", len(examples.items), len(examples.missed))
+    dev = [item for item in read_items([arguments.open / "dev.jsonl"]) if item.value("stratum") == "random"]
+    tests = {"open dev, random stratum (model-labelled)": located(dev)}
+    tests |= {name: located(read_items([path])) for name, path in arguments.score}
+
+    fast = fast_bundle(parts, examples, objects, arguments.statistics)
+    measured(fast, tests, parts).save(arguments.output / "fast", overwrite=True)
+    if (parts / "transformer").is_dir():
+        accurate = measured(accurate_bundle(parts, fast, examples), tests, parts)
+        accurate.save(arguments.output / "accurate", overwrite=True, share=arguments.output == SHIPPED)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse
 from scipy.special import log_softmax
 
-from mscspark.models.svm import Floats, softmax
+from mscspark.models.svm import Floats, Inventory, softmax
 
 Targets = Floats | NDArray[np.bool_]
 """[n, senses] Probabilities or, if boolean, the senses of which any one would be right."""
 
 _SVM_SHARPNESS = 2.5
+_SHIFT_PENALTY = 0.2
+_SHARE_PRIOR = 10
 _MATRIX_PENALTY = 10.0
 _MATRIX_ITEMS = 100
 """With fewer items, held-out scores mislead: leaving an item out lowers the score of its own sense."""
@@ -66,3 +68,16 @@ def fit_correction(
     options = {"maxiter": 200, "ftol": 1e-7}
     found = optimize.minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
     return found.x.reshape(start.shape)
+
+
+def share_shift(inventory: Inventory, probabilities: Floats, targets: Floats) -> Floats:
+    """Log odds to add to each fine sense, so that it is chosen about as often as the targets have it.
+
+    Choosing the likeliest sense undercounts the rare ones, and users quote the counts. A shift also costs
+    calibration, so it is held back by `_SHIFT_PENALTY`.
+    """
+    wanted, shift = targets.sum(axis=0), np.zeros(len(inventory.fine))
+    for _ in range(100):
+        chosen = np.bincount(inventory.choose(probabilities * np.exp(shift))[1], minlength=len(shift))
+        shift += 0.3 * (np.log((wanted + _SHARE_PRIOR) / (chosen + _SHARE_PRIOR)) - _SHIFT_PENALTY * shift)
+    return shift
