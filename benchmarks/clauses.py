@@ -54,9 +54,10 @@ def run(options: Options) -> Iterator[Table]:
     yield Table(
         "Clauses",
         f"EWT {options.split} from raw paragraphs, in percent. The gold modals are the "
-        f"{sum(p.tags.count('MD') for p in paragraphs)} tokens tagged MD. Verb and subject are scored on those "
-        f"found, against the clause rules on the gold tree. spaCy is {SPACY_MODEL}; alone, it parses all text "
-        "and its MD tags are the modals. Speed is for one core, warm; only Spark NLP's includes Spark.",
+        f"{sum(p.tags.count('MD') for p in paragraphs)} tokens tagged MD. Verb and subject are scored on "
+        f"those found, against the clause rules on the gold tree. spaCy is {SPACY_MODEL}; alone, it parses "
+        "all text and its MD tags are the modals. Speed is for one core, warm; only Spark NLP's includes "
+        "Spark.",
         rows,
     )
     if options.split == "test":

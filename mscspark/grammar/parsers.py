@@ -1,5 +1,6 @@
 """The back ends that `--parser` names. Their trees replace the encoder's tags, subject and verb."""
 
+from collections import deque
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.util import find_spec
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from mscspark.clauses import CENTRE, LEFT, RIGHT, TAGS
 from mscspark.errors import UsageError
-from mscspark.grammar.analyser import Parser, Syntax
+from mscspark.grammar.analyser import Analyser, Parser, Syntax
 from mscspark.grammar.batches import Batch
 from mscspark.grammar.candidates import Candidates
 from mscspark.grammar.characters import Indices
@@ -74,7 +75,7 @@ def check(settings: Labelling) -> None:
         require("sparknlp", "spark-nlp")
         if not settings.parser_model:
             raise UsageError(
-                "--parser spark-nlp needs --parser-model, a saved pipeline; jobs/train_parser.py makes one"
+                "--parser spark-nlp needs --parser-model, a saved pipeline; `train-parser` makes one"
             )
 
 
@@ -115,6 +116,19 @@ def _parse_with_spacy(nlp: Any, sentences: pa.Array) -> pa.Array:
     columns = [start, start + length, names(upos), names(tag), heads, names(relation)]
     words = pa.StructArray.from_arrays(columns, [field.name for field in TREES.value_type])
     return pa.ListArray.from_arrays(edges, words.cast(TREES.value_type))
+
+
+def sentences_to_parse(analyser: Analyser, texts: pa.Array, **options: Any) -> pa.Array:
+    """The distinct sentences that a `Parse` would be asked for by `analyser.find` with these options."""
+    found = [pa.array([], pa.string())]
+
+    def note(_: Batch, tokens: Tokens, candidates: Candidates, own: Syntax) -> Syntax:
+        if len(candidates.tokens):
+            found.append(Sentences(tokens, candidates.tokens).texts)
+        return own
+
+    deque(analyser.find(texts, parser=note, **options), maxlen=0)
+    return pc.unique(pa.concat_arrays(found))
 
 
 def _from_sentences(parse: Parse, _: Batch, tokens: Tokens, candidates: Candidates, own: Syntax) -> Syntax:
