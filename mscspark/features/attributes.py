@@ -12,24 +12,49 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mscspark.clauses import TRAITS, Clauses
+from mscspark.clauses import CENTRE, TAGS, WIDTH, Clauses
 from mscspark.errors import UsageError
 from mscspark.vocabulary import Keys, Vocabulary, scramble, word_keys
 
 Bits = NDArray[np.uint64]
 """[n, words] A set of attributes in each row."""
 
+_COMPLEMENTS = {
+    "other complement": [],
+    "no complement": ["", ".", ",", ":", "''", "-RRB-", "CC"],
+    "noun complement": ["DT", "PDT", "CD", "NN", "NNS", "NNP", "NNPS", "PRP", "PRP$"],
+    "adjective complement": ["JJ", "JJR", "JJS"],
+    "preposition complement": ["IN", "RP", "TO"],
+}
+_COMPLEMENT_OF_TAG = np.argmax([np.isin(TAGS, tags) for tags in _COMPLEMENTS.values()], axis=0).astype(
+    np.uint8
+)
+
+GRAMMAR = {
+    "negated": ("affirmative", "negated"),
+    "voice": ("no voice", "active", "passive"),
+    "aspect": ("no aspect", "simple", "perfect", "progressive", "perfect progressive"),
+    "time": ("present", "past", "future"),
+    "mood": ("declarative", "interrogative", "exclamatory", "imperative"),
+    "person": ("no person", "first person", "second person", "third person"),
+    "animate": ("no animacy", "inanimate subject", "animate subject"),
+    "order": ("plain order", "inverted"),
+    "complement": tuple(_COMPLEMENTS),
+}
+"""The syntactic features and their values, in the order of `grammar_codes`. The first are `TRAITS`."""
+
 ROLES = ("subject", "verb")
-FEATURES = ROLES + tuple(TRAITS)
+FEATURES = ROLES + tuple(GRAMMAR)
 """The features of every clause. A diagram's metadata columns follow them."""
 
-TRAIT_VALUES = {
-    trait: ["" if value is None else str(value) for value in values] for trait, values in TRAITS.items()
-}
-"""Each trait's values as text, in the order of their codes. As for every feature, "" means none."""
+_GRAMMAR_KEYS = word_keys(pa.array([value for values in GRAMMAR.values() for value in values]))
+_GRAMMAR_STARTS = np.cumsum([0, *map(len, GRAMMAR.values())])[:-1]
 
-_TRAIT_KEYS = word_keys(pa.array([value for values in TRAIT_VALUES.values() for value in values]))
-_TRAIT_STARTS = np.cumsum([0, *map(len, TRAITS.values())])[:-1]
+
+def grammar_codes(clauses: Clauses) -> NDArray[np.uint8]:
+    """[n, len(GRAMMAR)] The complement is judged by the tag that follows the verb."""
+    after_verb = clauses.tags[np.arange(len(clauses)), np.minimum(clauses.verb_at + 1, WIDTH - 1)]
+    return np.column_stack([clauses.traits, clauses.subject_at > CENTRE, _COMPLEMENT_OF_TAG[after_verb]])
 
 
 def pack(incidence: NDArray[np.bool_]) -> Bits:
@@ -71,7 +96,7 @@ def value_keys(clauses: Clauses, metadata: pa.Table | None, columns: Sequence[st
     """[n, features] The key of each feature's value. A missing metadata column has no values."""
     keys = np.zeros((len(clauses), len(FEATURES) + len(columns)), np.uint64)
     keys[:, 0], keys[:, 1] = clauses.subject_key, clauses.verb_key
-    keys[:, len(ROLES) : len(FEATURES)] = _TRAIT_KEYS[clauses.traits + _TRAIT_STARTS]
+    keys[:, len(ROLES) : len(FEATURES)] = _GRAMMAR_KEYS[grammar_codes(clauses) + _GRAMMAR_STARTS]
     for feature, column in enumerate(columns, len(FEATURES)):
         if metadata is not None and column in metadata.column_names:
             keys[:, feature] = word_keys(metadata_text(metadata, column))

@@ -16,7 +16,7 @@ from mscspark.training.fca_rules import Rules
 from mscspark.training.fca_scale import Discretisation, fit_scale
 from mscspark.training.fca_statistics import Statistics
 
-MAX_PATTERNS = 1500
+MAX_PATTERNS = 3000
 """Pruning keeps no more than this many for a modal, which bounds the time of a match."""
 NEIGHBOUR_SAMPLES = 2
 """Pruning drops a pattern if its neighbours, counted as this many samples, would overturn its sense."""

@@ -13,10 +13,11 @@ from sklearn.tree import DecisionTreeClassifier
 from mscspark.clauses import Clauses
 from mscspark.features.attributes import (
     FEATURES,
+    GRAMMAR,
     ROLES,
-    TRAIT_VALUES,
     Bits,
     Scale,
+    grammar_codes,
     metadata_text,
     pack,
 )
@@ -27,22 +28,12 @@ from mscspark.training.fca_statistics import Association, Statistics
 Discretisation = Literal["supervised", "equal"]
 
 EQUAL_CUTS = [-0.5, 0.0, 0.5]
-SUPERVISED_RANGES = 4
+SUPERVISED_RANGES = 3
 # Subtracting an item from its own counts moves its MI a little, in a way that betrays its sense.
 # A split that may fall anywhere would learn that; one on a grid seldom can.
 CUT_GRID = 0.25
 NAMED_VERBS = 2
 NAMED_METADATA_VALUES = 200
-
-_TRAIT_NAMES = {
-    "negated": ("affirmative", "negated"),
-    "voice": ("no voice", "active", "passive"),
-    "aspect": ("no aspect", "simple", "perfect", "progressive", "perfect progressive"),
-    "time": ("present", "past", "future"),
-    "mood": ("declarative", "interrogative", "exclamatory", "imperative"),
-    "person": ("no person", "first person", "second person", "third person"),
-    "animate": ("no animacy", "inanimate subject", "animate subject"),
-}
 
 
 @dataclass(frozen=True)
@@ -66,7 +57,7 @@ def fit_scale(
     discretisation: Discretisation,
 ) -> tuple[Scale, Bits]:
     """The scale, and the items' attributes. Unlike `Scale.apply`, these leave each item out of its MI."""
-    choices = [*_traits(clauses), _verbs(clauses)]
+    choices = [*_grammar(clauses), _verbs(clauses)]
     for role in ROLES:
         association = statistics.association(modal, role, clauses.columns)
         choices += _mi_ranges(role, association, senses, discretisation)
@@ -88,10 +79,9 @@ def supervised_cuts(mi: Floats, senses: Indices) -> list[float]:
     return sorted(((np.floor(tree.threshold[tree.feature >= 0]) + 1) * CUT_GRID).tolist())
 
 
-def _traits(clauses: Clauses) -> Iterator[_Choice]:
-    for (trait, values), codes in zip(TRAIT_VALUES.items(), clauses.traits.T, strict=True):
-        names = list(_TRAIT_NAMES[trait])
-        yield _Choice(FEATURES.index(trait), names, pa.array(values), np.arange(len(values)), 0, codes)
+def _grammar(clauses: Clauses) -> Iterator[_Choice]:
+    for (name, values), codes in zip(GRAMMAR.items(), grammar_codes(clauses).T, strict=True):
+        yield _Choice(FEATURES.index(name), list(values), pa.array(values), np.arange(len(values)), 0, codes)
 
 
 def _verbs(clauses: Clauses) -> _Choice:
