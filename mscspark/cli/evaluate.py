@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def command(
     labelled: Annotated[
-        list[str], typer.Argument(metavar="LABELLED...", help="Labelled files, folders or filled-in sheets.")
+        list[str], typer.Argument(metavar="LABELLED", help="Labelled files, folders or filled-in sheets.")
     ],
     model: Annotated[
         str | None,

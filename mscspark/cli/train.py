@@ -21,7 +21,7 @@ def _option(description: str, metavar: str | None = None) -> Any:
 
 def command(
     labelled: Annotated[
-        list[str], typer.Argument(metavar="LABELLED...", help="Labelled files, folders or filled-in sheets.")
+        list[str], typer.Argument(metavar="LABELLED", help="Labelled files, folders or filled-in sheets.")
     ],
     output: Annotated[str, typer.Option("--output", "-o", metavar="DIR", help="A new folder for the model.")],
     features: Annotated[

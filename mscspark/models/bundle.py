@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,14 +13,13 @@ from pyarrow import fs
 from mscspark.errors import BundleError, UsageError
 from mscspark.models.fca import Diagrams
 from mscspark.models.svm import Svms
-from mscspark.storage import locate
+from mscspark.storage import Location, locate, make_folder
 
 FORMAT_VERSION = 1
 MANIFEST = "bundle.json"
 SHIPPED = Path(__file__).parent / "shipped"
 _SHIPPED_NAMES = ("fast", "accurate")
-
-Place = str | os.PathLike[str]
+_REQUIRED = ("encoder.onnx", "lexicon.parquet", "svms.json", "svms.npz", "vectors.npz")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,7 +94,7 @@ class Bundle:
         return {name[len(folder) :]: data for name, data in self.files.items() if name.startswith(folder)}
 
     @classmethod
-    def load(cls, path: Place | None = None) -> "Bundle":
+    def load(cls, path: Location | None = None) -> "Bundle":
         """Read a folder or URL, or a shipped bundle by its name: `fast` (the default) or `accurate`."""
         if path is None or path in _SHIPPED_NAMES:
             path = SHIPPED / (path or "fast")
@@ -111,7 +109,7 @@ class Bundle:
                 raise BundleError(f"{path}: the model is damaged: {name} has changed since it was saved")
         return bundle
 
-    def save(self, path: Place, *, overwrite: bool = False, share: bool = False) -> None:
+    def save(self, path: Location, *, overwrite: bool = False, share: bool = False) -> None:
         """Write to a new or empty folder or, with `overwrite`, over another bundle.
 
         With `share`, files that the shipped fast bundle has too are left out and will be read from there.
@@ -133,8 +131,10 @@ class Bundle:
             raise UsageError(f"{path}: cannot write the model: {error}") from error
 
 
-def check_destination(path: Place, *, overwrite: bool) -> set[str]:
+def check_destination(path: Location, *, overwrite: bool) -> set[str]:
     """Refuse a place where saving could destroy something; give the files of the bundle that is there."""
+    if path in _SHIPPED_NAMES:
+        raise UsageError(f"--model {path} would mean the shipped model; choose another name for yours")
     system, root = locate(path)
     kind = system.get_file_info(root).type
     if kind == fs.FileType.File:
@@ -153,7 +153,7 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _read(path: Place, name: str) -> bytes:
+def _read(path: Location, name: str) -> bytes:
     system, root = locate(path)
     try:
         with system.open_input_file(f"{root}/{name}") as file:
@@ -164,7 +164,7 @@ def _read(path: Place, name: str) -> bytes:
         raise BundleError(f"{path}: cannot read the model's {name}: {error}") from error
 
 
-def _read_manifest(path: Place) -> dict[str, Any]:
+def _read_manifest(path: Location) -> dict[str, Any]:
     data = _read(path, MANIFEST)
     try:
         manifest = json.loads(data)
@@ -178,14 +178,16 @@ def _read_manifest(path: Place) -> dict[str, Any]:
         raise BundleError(f"{path}: the model is damaged: {MANIFEST} cannot be read") from error
     if any(name.is_absolute() or ".." in name.parts for name in names):
         raise BundleError(f"{path}: the model is damaged: {MANIFEST} names a file outside its folder")
+    if missing := [name for name in _REQUIRED if name not in manifest["files"]]:
+        raise BundleError(f"{path}: the model is damaged: {MANIFEST} does not list {missing[0]}")
     return manifest
 
 
-def _write(path: Place, files: Mapping[str, bytes], old: set[str]) -> None:
+def _write(path: Location, files: Mapping[str, bytes], old: set[str]) -> None:
     """Write everything before replacing anything, so that a full disk leaves the old bundle whole."""
     system, root = locate(path)
     for name, data in files.items():
-        system.create_dir(f"{root}/{name}".rpartition("/")[0])
+        make_folder(f"{path}/{name}".rpartition("/")[0])
         with system.open_output_stream(f"{root}/{name}.partial", compression=None) as file:
             file.write(data)
     for name in files:

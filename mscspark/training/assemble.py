@@ -14,7 +14,6 @@ from mscspark.labeller import Labeller
 from mscspark.models.bundle import SHIPPED, Bundle
 from mscspark.models.svm import Floats, Inventory, Svms, by_modal
 from mscspark.training.calibration import share_shift
-from mscspark.training.design import Scales
 from mscspark.training.evaluation import answer, card_entry, scorable
 from mscspark.training.fca import fit_diagrams
 from mscspark.training.fit import Recipe, fit_svms
@@ -23,7 +22,7 @@ from mscspark.training.labelled import read_items
 from mscspark.training.train import FcaOptions, senses_of, sources
 from mscspark.training.vectors import load_vectors
 
-RECIPE = Recipe(scales=(Scales(0.4, 0.2, 1),), min_count=3, limit=3000)
+RECIPE = Recipe(min_count=3, limit=3000)
 
 log = logging.getLogger(__name__)
 

@@ -32,7 +32,7 @@ class Recipe:
 
     features: FeatureSet | Mapping[str, FeatureSet] = DEFAULT_FEATURES
     """For all modals, or for each."""
-    scales: tuple[Scales, ...] = (Scales(1, 0.5, 1), Scales(0.4, 0.2, 1))
+    scales: tuple[Scales, ...] = (Scales(1, 0.5, 1), Scales(0.4, 0.2, 1), Scales(0.1, 0.05, 1))
     """Cross-validation chooses one for all modals; the first, unless another is clearly better."""
     min_count: int = 1
     limit: int | None = 20_000

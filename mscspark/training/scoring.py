@@ -30,15 +30,14 @@ class _Counts(NamedTuple):
         return _ratio(2 * self.right, self.gold + self.predicted)
 
     def measures(self, main: NDArray[np.bool_]) -> dict[str, Floats]:
-        """Each is [..., modals + 1], the last for all modals; NaN where a resample has no item."""
+        """Each is [..., modals + 1], the last for all modals."""
         present = self.gold > 0
-        f1 = _ratio((np.nan_to_num(self.f1()) * present).sum(axis=-1), present.sum(axis=-1))
-        mean_f1 = _ratio(np.nansum(f1[..., main], axis=-1), np.isfinite(f1[..., main]).sum(axis=-1))
+        f1 = (np.nan_to_num(self.f1()) * present).sum(axis=-1) / present.sum(axis=-1)
         right, total = self.right.sum(axis=-1), self.gold.sum(axis=-1)
         accuracy = _ratio(right.sum(axis=-1), total.sum(axis=-1))
         return {
             "accuracy": np.concatenate([_ratio(right, total), accuracy[..., None]], axis=-1),
-            "macro_f1": np.concatenate([f1, mean_f1[..., None]], axis=-1),
+            "macro_f1": np.concatenate([f1, f1[..., main].mean(axis=-1, keepdims=True)], axis=-1),
         }
 
     def guessing(self, shares: Floats) -> "_Counts":
@@ -66,7 +65,8 @@ def score(
 ) -> dict[str, Any]:
     """Accuracy and macro-F1 with baselines, in all and under `modals`; precision and recall under `senses`.
 
-    None is a wrong answer. The 95% intervals are percentiles over resamples of whole `groups`.
+    None is a wrong answer. The 95% intervals are from a Bayesian bootstrap of whole `groups`: it reweights
+    them and drops none, whereas a resample that lost a rare sense would flatter macro-F1.
     """
     answers = [NO_ANSWER if sense is None else sense for sense in predicted]
     senses, codes = np.unique([*gold, *answers], return_inverse=True)
@@ -86,12 +86,12 @@ def score(
     rows = _summaries(counts, main)
     if resamples:
         group = np.unique(np.arange(len(gold)) if groups is None else groups, return_inverse=True)[1]
-        size, random = group.max() + 1, np.random.default_rng(0)
-        draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(resamples))
+        random = np.random.default_rng(0)
+        draws = (random.exponential(size=group.max() + 1) for _ in range(resamples))
         resampled = _Counts(*np.stack([count(weight * draw[group]) for draw in draws], axis=1))
         for measure, values in resampled.measures(main).items():
             for row, own in zip(rows, values.T, strict=True):
-                row[f"{measure}_interval"] = np.nanpercentile(own, [2.5, 97.5]).tolist()
+                row[f"{measure}_interval"] = np.percentile(own, [2.5, 97.5]).tolist()
 
     by_modal = {
         name: {"items": int(n), **row, "confusions": {}}

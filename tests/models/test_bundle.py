@@ -49,6 +49,7 @@ def test_a_sharing_bundle_stores_only_what_the_fast_one_lacks(saved, tmp_path):
         (lambda folder: (folder / "bundle.json").write_text("[1"), "bundle.json cannot be read"),
         (lambda folder: edit_manifest(folder, format_version=2), "format 2; upgrade"),
         (lambda folder: edit_manifest(folder, files={"../x": ""}), "outside its folder"),
+        (lambda folder: edit_manifest(folder, files={}), "does not list encoder.onnx"),
     ],
 )
 def test_damage_is_named(saved, damage, message):
@@ -65,6 +66,8 @@ def test_saving_destroys_nothing_but_the_bundle_that_it_was_told_to(shipped, sav
         shipped.save(saved / "notes.txt", overwrite=True)
     with pytest.raises(UsageError, match="holds no model"):
         shipped.save(saved.parent, overwrite=True)
+    with pytest.raises(UsageError, match="would mean the shipped model"):
+        shipped.save("accurate")
     shipped.save(saved, overwrite=True)
     assert (saved / "notes.txt").read_text() == "mine"
     assert not (saved / "transformer/weights/a.bin").exists()

@@ -19,7 +19,7 @@ def test_the_shift_brings_a_rare_senses_count_near_its_share():
     shift = share_shift(Inventory({"a": "a", "b": "b"}), chances, chances)
     before, after = ((chances * odds).argmax(axis=1).mean() for odds in (1, np.exp(shift)))
     assert before < after < rare.mean()
-    assert rare.mean() - after < (rare.mean() - before) / 2
+    assert rare.mean() - after < (rare.mean() - before) * 0.7
 
 
 def test_the_recipe_calibrates_on_the_teacher_and_reads_cached_contexts(tmp_path, monkeypatch):

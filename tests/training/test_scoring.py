@@ -46,6 +46,12 @@ def test_intervals_are_binomial_for_lone_items_and_wider_for_documents():
     )
 
 
+def test_rare_senses_do_not_push_the_macro_f1_interval_upward():
+    result = score(["a"] * 100 + list("bcdef"), ["a"] * 105, ["can"] * 105)
+    low, high = result["macro_f1_interval"]
+    assert low < result["macro_f1"] < high < 1 / 6
+
+
 def test_mcnemar_is_the_exact_binomial_test():
     result = mcnemar([True] * 9 + [False] + [True] * 50, [False] * 9 + [True] * 51)
     assert result == pytest.approx({"only_first": 9, "only_second": 1, "p": 22 / 1024})
