@@ -9,10 +9,11 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from benchmarks.results import Options, Row, Table, timed
-from mscspark.grammar.parsers import SPACY_MODEL, TREES, load_spacy
+from mscspark.grammar.parsers import SPACY_MODEL, load_spacy
 from mscspark.grammar.trees import Tree
 from mscspark.labeller import Labeller
 from mscspark.models.bundle import Bundle
+from mscspark.schema import TREE
 from mscspark.settings import Labelling
 from mscspark.training.treebank import Paragraph, read_paragraphs
 
@@ -124,7 +125,7 @@ def _labeller(bundle: Bundle, parser: str | None = None, trees: pa.Array | None 
 
 def _trees(paragraphs: Sequence[Paragraph]) -> pa.Array:
     columns = (zip(p.spans, p.upos, p.tags, p.heads, p.relations, strict=True) for p in paragraphs)
-    return pa.array([[(*span, *rest) for span, *rest in tokens] for tokens in columns], TREES)
+    return pa.array([[(*span, *rest) for span, *rest in tokens] for tokens in columns], TREE)
 
 
 def _spark_nlp(options: Options, stack: ExitStack) -> Finder:

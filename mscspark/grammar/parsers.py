@@ -19,21 +19,10 @@ from mscspark.grammar.characters import Indices
 from mscspark.grammar.sentences import Sentences
 from mscspark.grammar.tokens import REACH_BYTES, Tokens
 from mscspark.grammar.trees import UNLABELLED, Tree
+from mscspark.schema import TREE
 from mscspark.settings import Labelling
 
 SPACY_MODEL = "en_core_web_sm"
-TREES = pa.list_(
-    pa.struct(
-        {
-            "start": pa.int64(),
-            "end": pa.int64(),
-            "upos": pa.string(),
-            "tag": pa.string(),
-            "head": pa.int32(),
-            "relation": pa.string(),
-        }
-    )
-)
 
 Parse = Callable[[pa.Array], pa.Array]
 """Gives the tree of each of some sentences."""
@@ -114,15 +103,15 @@ def _parse_with_spacy(nlp: Any, sentences: pa.Array) -> pa.Array:
     own = np.arange(edges[-1]) - np.repeat(edges[:-1], np.diff(edges))
     heads = np.where(step == 0, -1, own + step.astype(np.int64))
     columns = [start, start + length, names(upos), names(tag), heads, names(relation)]
-    words = pa.StructArray.from_arrays(columns, [field.name for field in TREES.value_type])
-    return pa.ListArray.from_arrays(edges, words.cast(TREES.value_type))
+    words = pa.StructArray.from_arrays(columns, [field.name for field in TREE.value_type])
+    return pa.ListArray.from_arrays(edges, words.cast(TREE.value_type))
 
 
 def sentences_to_parse(analyser: Analyser, texts: pa.Array, **options: Any) -> pa.Array:
     """The distinct sentences that a `Parse` would be asked for by `analyser.find` with these options."""
     found = [pa.array([], pa.string())]
 
-    def note(_: Batch, tokens: Tokens, candidates: Candidates, own: Syntax) -> Syntax:
+    def note(batch: Batch, tokens: Tokens, candidates: Candidates, own: Syntax) -> Syntax:
         if len(candidates.tokens):
             found.append(Sentences(tokens, candidates.tokens).texts)
         return own

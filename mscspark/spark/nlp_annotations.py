@@ -11,7 +11,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from mscspark.errors import UsageError
-from mscspark.grammar.parsers import TREES
+from mscspark.schema import TREE
 from mscspark.vocabulary import string_buffers
 
 WORDS = pa.list_(
@@ -59,7 +59,7 @@ def parse(df: DataFrame) -> Column:
 
 
 def trees(texts: pa.Array, parses: pa.Array) -> pa.Array:
-    """Values of `parse` as `TREES`. Raises if they were made from other texts."""
+    """Values of `parse` as `TREE`. Raises if they were made from other texts."""
     words, sizes = parses.flatten(), pc.list_value_length(parses).fill_null(0).to_numpy()
     if any(column.null_count for column in words.flatten()):
         raise UsageError(_MISMATCH)
@@ -86,7 +86,7 @@ def trees(texts: pa.Array, parses: pa.Array) -> pa.Array:
     fields = [starts, ends, blank, words.field("tag"), heads.astype(np.int32), blank]
     return pa.ListArray.from_arrays(
         edges.astype(np.int32),
-        pa.StructArray.from_arrays(fields, [field.name for field in TREES.value_type]).cast(TREES.value_type),
+        pa.StructArray.from_arrays(fields, [field.name for field in TREE.value_type]).cast(TREE.value_type),
         mask=parses.is_null(),
     )
 

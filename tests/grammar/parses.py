@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from mscspark.grammar.parsers import TREES
+from mscspark.schema import TREE
 
 
 def words(parse):
@@ -20,7 +20,7 @@ def trees(text, *parses):
             start = text.index(form, place)
             place = start + len(form)
             tree.append((start, place, "_", tag, head if head < 0 else head + first, relation))
-    return pa.array([tree], TREES)
+    return pa.array([tree], TREE)
 
 
 def conllu(*parses):

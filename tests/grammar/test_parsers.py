@@ -8,6 +8,7 @@ from mscspark.grammar import parsers
 from mscspark.grammar.analyser import Analyser
 from mscspark.labeller import Labeller
 from mscspark.models.bundle import Bundle
+from mscspark.schema import TREE
 from mscspark.settings import Labelling
 from tests.grammar.parses import trees
 
@@ -73,7 +74,7 @@ def test_rows_do_not_depend_on_where_a_text_is_cut(bundle):
 
 
 def test_only_a_text_with_a_modal_needs_a_tree(bundle):
-    nothing = pa.nulls(1, parsers.TREES)
+    nothing = pa.nulls(1, TREE)
     assert clauses(bundle, INPUT, "No modal here.", nothing) == []
     with pytest.raises(UsageError, match="no dependency tree"):
         clauses(bundle, INPUT, "We must go.", nothing)
