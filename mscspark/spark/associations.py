@@ -24,19 +24,7 @@ PAIRS = pa.schema(
 SenseCounts = Mapping[tuple[str, str | None], int]
 """Occurrences of each modal in each sense. A null sense is one that the model could not name."""
 
-# Words' own counts ride along as rows with no modal, so that one shuffle by word does the work of a join.
-_CELLS = """
-WITH cells AS (
-    SELECT /*+ REPARTITION(role, word) */ * FROM (
-        SELECT modal, sense, role, word, count FROM {pairs}
-        UNION ALL SELECT NULL, NULL, 'subject', subject_lemma, count FROM {word_counts}
-        UNION ALL SELECT NULL, NULL, 'verb', verb_lemma, count FROM {word_counts}
-    ) WHERE word IS NOT NULL
-), summed AS (
-    SELECT modal, sense, role, word, sum(count) AS count FROM cells GROUP BY modal, sense, role, word
-)
-SELECT *, sum(if(modal IS NULL, count, NULL)) OVER (PARTITION BY word, role) AS word_count FROM summed
-"""
+_LEMMAS = "stack(2, 'subject', subject_lemma, 'verb', verb_lemma) AS (role, word)"
 _MI = "log2(double(count) * total / (double(modal_count) * word_count)) AS mi"
 
 
@@ -68,7 +56,7 @@ def count_pairs(occurrences: pa.Table) -> pa.Table:
 def mutual_information(
     pairs: DataFrame, word_counts: DataFrame, senses: SenseCounts, total: int
 ) -> DataFrame:
-    """The `associations` table from `PAIRS`, in a corpus of `total` words."""
+    """The `associations` table from `PAIRS` that are summed, in a corpus of `total` words."""
     modal_counts: dict[str, Counter[str]] = defaultdict(Counter)
     for (modal, sense), count in senses.items():
         for key in {sense or "", ""}:
@@ -76,10 +64,10 @@ def mutual_information(
     # Senses are the user's text, so they go in as a value and never into the query.
     by_modal = sql.from_json(sql.lit(json.dumps(modal_counts)), "map<string, map<string, bigint>>")
     modal_count = by_modal[sql.col("modal")][sql.expr("nvl(sense, '')")]
-    lemmas = word_counts.select("subject_lemma", "verb_lemma", "count")
+    lemmas = word_counts.selectExpr(_LEMMAS, "count").groupBy("role", "word")
     return (
-        pairs.sparkSession.sql(_CELLS, pairs=pairs, word_counts=lemmas)
-        .where("modal IS NOT NULL")
+        pairs.where("word IS NOT NULL")
+        .join(lemmas.agg(sql.sum("count").alias("word_count")), ["role", "word"], "left")
         .withColumns({"modal_count": modal_count, "total": sql.lit(total).cast("bigint")})
         .selectExpr(*PAIRS.names, "modal_count", "word_count", "total", _MI)
     )

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
-from mscspark import corpus, schema, storage
+from mscspark import corpus, schema
 from mscspark.spark import tables
 from mscspark.spark.folder import file_name
-from mscspark.spark.parts import TEXTS, Part, save
+from mscspark.spark.parts import Part, load, save
 
 
 @dataclass(frozen=True)
@@ -22,26 +21,22 @@ class Documents:
     """Where each file of `documents` and `occurrences` lies, by `table/name`."""
     schema: pa.Schema
     count: int
-    ids_repeat: bool
-    """Whether the input's ids were set aside for those made from path and record."""
 
 
-def settle(spark: SparkSession, work: str, parts: Sequence[Part]) -> Documents:
-    """Write `documents`, and `occurrences` again if its ids must change. `parts` are in the input's order."""
-    parts = [part for part in parts if "texts" in part.rows]
+def settle(spark: SparkSession, work: str, parts: Sequence[Part], repeat: bool) -> Documents:
+    """Write `documents` from parts in the input's order; if ids `repeat`, `occurrences` again with others."""
     metadata = corpus.unify([part.metadata_schema for part in parts])
-    repeat = any(part.has_given_ids for part in parts) and _ids_repeat(spark, work, parts)
     occurrences = "renamed" if repeat else "occurrences"
 
     def finish(item: tuple[Part, dict[str, int]]) -> int:
         part, whole = item
-        texts = _read(part.file(work, "texts"))
+        texts = load(part.file(work, "texts"))
         if repeat:
             texts = texts.set_column(0, "doc_id", texts["record_id"])
             owners = texts["doc_id"].take(np.repeat(np.arange(len(texts)), texts["modals"]))
-            renamed = _read(part.file(work, "occurrences")).set_column(0, "doc_id", owners)
+            renamed = load(part.file(work, "occurrences")).set_column(0, "doc_id", owners)
             save(renamed, part.file(work, occurrences))
-        own = _read(part.file(work, "metadata")) if "metadata" in part.rows else texts.select([])
+        own = load(part.file(work, "metadata")) if "metadata" in part.rows else texts.select([])
         columns = [*texts.select(schema.DOCUMENTS.names).columns, *corpus.conform(own, metadata).columns]
         documents = pa.table(columns, schema=pa.schema([*schema.DOCUMENTS, *metadata]))
         documents = _join_pieces(documents, texts["cut"], whole) if part.cut else documents
@@ -54,18 +49,7 @@ def settle(spark: SparkSession, work: str, parts: Sequence[Part]) -> Documents:
         for part in parts
         for table, source in (("documents", "documents"), ("occurrences", occurrences))
     }
-    return Documents(files, pa.schema([*schema.DOCUMENTS, *metadata]), count, repeat)
-
-
-def _read(path: str) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(storage.read_bytes(path))).read(use_threads=False)
-
-
-def _ids_repeat(spark: SparkSession, work: str, parts: Sequence[Part]) -> bool:
-    columns = pa.schema([TEXTS.field("doc_id"), TEXTS.field("cut")])
-    texts = tables.read_files(spark, [part.file(work, "texts") for part in parts], columns)
-    query = "SELECT 1 FROM {texts} GROUP BY doc_id HAVING count_if(NOT cut) + max(int(cut)) > 1"
-    return not spark.sql(query, texts=texts).isEmpty()
+    return Documents(files, pa.schema([*schema.DOCUMENTS, *metadata]), count)
 
 
 def _whole_words(parts: Sequence[Part]) -> Iterable[dict[str, int]]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from mscspark import output, storage
@@ -55,8 +56,9 @@ class Folder:
 
     def check(self) -> str | None:
         """Refuse a folder that this run may not write, changing nothing. Gives the id of a run to resume."""
-        if storage.is_file(self.name):
-            raise UsageError(f"{self.name} is a file; the output needs a new or empty folder")
+        above = () if storage.is_remote(self.name) else Path(storage.locate(self.name)[1]).parents
+        if file := next(filter(storage.is_file, (self.name, *above)), None):
+            raise UsageError(f"{file} is a file; the output needs a new or empty folder")
         names = {entry.base_name for entry in storage.entries(self.name)} - {WORK_FOLDER, *_LITTER}
         plan = self._load(_PLAN)
         change = plan and difference(plan["identity"], self.identity)

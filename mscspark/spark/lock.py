@@ -6,8 +6,6 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
-import filelock
-
 from mscspark import storage
 from mscspark.errors import MscsparkError, UsageError
 
@@ -29,6 +27,9 @@ def _busy(out: str) -> UsageError:
 
 @contextmanager
 def _file_lock(path: str, out: str) -> Iterator[Check]:
+    # Imported here, as every worker imports this module and none takes a lock.
+    import filelock
+
     try:
         lock = filelock.FileLock(path).acquire(blocking=False)
     except filelock.Timeout as error:

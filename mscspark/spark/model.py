@@ -1,5 +1,6 @@
 """The bundles of a run: read on the driver, broadcast, and made into a `Labeller` once in each worker."""
 
+import gc
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -40,4 +41,6 @@ class Model:
             # Spark runs a task on every core.
             pa.set_cpu_count(1)
             _loaded[key] = Labeller(self.bundle, self.labelling, self.accurate)
+            # Spark collects garbage after each task, and would walk every imported module to do so.
+            gc.freeze()
         return _loaded[key]

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from mscspark import corpus, schema, storage
 from mscspark.corpus.metadata import stack
@@ -33,7 +34,10 @@ PART_BYTES = 48 << 20
 """Results that a task holds before it writes them."""
 
 # Dictionaries and statistics cost time, and gain nothing on text that does not repeat.
-_UNIQUE = ("start", "end", "subject_start", "verb_start", "left", "right", "record_id", "word")
+_UNIQUE = (
+    *("start", "end", "subject_start", "verb_start", "left", "right"),
+    *("record_id", "word", "subject_lemma", "verb_lemma"),
+)
 
 
 @dataclass
@@ -68,6 +72,12 @@ def save(table: pa.Table, path: str) -> None:
     ]
     repeating = [name for name in table.column_names if name not in plain]
     write_file(table, path, use_dictionary=repeating, write_statistics=["modal", "sense"])
+
+
+def load(path: str, columns: list[str] | None = None) -> pa.Table:
+    filesystem, inner = storage.locate(path)
+    with pq.ParquetFile(inner, filesystem=filesystem, pre_buffer=True) as file:
+        return file.read(columns, use_threads=False)
 
 
 class PartWriter:

@@ -29,8 +29,10 @@ _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
 }
-# Python does the heavy work, and the optimising compiler would take a core from it for most of a short run.
-_JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+# Python does the heavy work, and on a small machine Java's optimising compiler and concurrent collector would
+# take a core from it. The second option picks the serial collector without clashing with a user's own choice.
+_JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+NeverActAsServerClassMachine -XX:ReservedCodeCacheSize=256m"
+_FEW_CORES = 8
 
 
 @contextmanager
@@ -101,9 +103,10 @@ def _launch(given: dict[str, str], submitted: bool, verbose: bool) -> Any:
     if not shutil.which("java", path=str(Path(home, "bin")) if home else None):
         place = f"under JAVA_HOME ({home})" if home else "on the PATH"
         raise MscsparkError(f"Spark needs Java 17 or 21, and there is no `java` {place}")
-    if _JAVA_OPTIONS not in (options := os.environ.get("SPARK_SUBMIT_OPTS", "")):
+    cores, options = os.cpu_count() or 1, os.environ.get("SPARK_SUBMIT_OPTS", "")
+    if cores <= _FEW_CORES and _JAVA_OPTIONS not in options:
         os.environ["SPARK_SUBMIT_OPTS"] = f"{_JAVA_OPTIONS} {options}"
-    os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{max(2, (os.cpu_count() or 1) // 2)}g")
+    os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{max(2, cores // 2)}g")
     with tempfile.TemporaryFile("a+", errors="replace") as log:
         streams = {} if verbose else {"stdout": log, "stderr": subprocess.STDOUT}
         try:

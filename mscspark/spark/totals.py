@@ -1,6 +1,5 @@
 """From the parts that the pass left to the five tables and the run's totals."""
 
-import uuid
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,18 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
-from mscspark import output, schema
+from mscspark import schema
 from mscspark.spark import documents, tables
-from mscspark.spark.associations import PAIRS, SenseCounts, mutual_information
+from mscspark.spark.counting import Counts
 from mscspark.spark.folder import file_name
 from mscspark.spark.parts import Part
-
-_WORD_COUNTS = """
-SELECT word, sum(count) AS count, subject_lemma, verb_lemma
-FROM {counts} GROUP BY word, subject_lemma, verb_lemma
-"""
 
 
 @dataclass(frozen=True)
@@ -35,12 +29,16 @@ def combine(spark: SparkSession, work: str, parts: Sequence[Part], occurrences: 
     words, senses = sum(part.words for part in parts), Counter[tuple[str, str | None]]()
     for part in parts:
         senses.update({(modal, sense): count for modal, sense, count in part.senses})
+    labelled = [part for part in parts if "texts" in part.rows]
+    counts = Counts.merge(spark, work, labelled)
     # Much of a Spark job is the driver planning on one core, so the two lines of work overlap well.
     with ThreadPoolExecutor(1) as pool:
-        settling = pool.submit(documents.settle, spark, work, parts)
-        files = _count(spark, work, parts, senses, words)
+        settling = pool.submit(documents.settle, spark, work, labelled, counts.ids_repeat)
+        counted = counts.write(senses, words)
         settled = settling.result()
-    files |= settled.files
+    files = dict(settled.files)
+    for table, paths in counted.items():
+        files |= {f"{table}/{file_name(number, 0)}": path for number, path in enumerate(paths)}
     for part in parts:
         if "skipped" in part.rows:
             files[f"skipped/{file_name(part.shard, part.number)}"] = part.file(work, "skipped")
@@ -55,27 +53,7 @@ def combine(spark: SparkSession, work: str, parts: Sequence[Part], occurrences: 
         "skipped": sum(part.rows.get("skipped", 0) for part in parts),
         "senses": _by_modal(senses),
     }
-    return Result(files, totals, settled.ids_repeat)
-
-
-def _count(
-    spark: SparkSession, work: str, parts: Sequence[Part], senses: SenseCounts, words: int
-) -> dict[str, str]:
-    """Write `word_counts` and `associations`."""
-    folder, files = f"{work}/counts-{uuid.uuid4().hex[:8]}", {}
-
-    def read(table: str, columns: pa.Schema) -> DataFrame:
-        return tables.read_files(spark, [p.file(work, table) for p in parts if table in p.rows], columns)
-
-    def write(table: str, frame: DataFrame) -> None:
-        tables.write(frame, f"{folder}/{table}")
-        for number, file in enumerate(output.parquet_files(f"{folder}/{table}")):
-            files[f"{table}/{file_name(number, 0)}"] = f"{folder}/{table}/{file.base_name}"
-
-    write("word_counts", spark.sql(_WORD_COUNTS, counts=read("word_counts", schema.WORD_COUNTS)))
-    word_counts = tables.read(spark, f"{folder}/word_counts", schema.WORD_COUNTS)
-    write("associations", mutual_information(read("pairs", PAIRS), word_counts, senses, words))
-    return files
+    return Result(files, totals, counts.ids_repeat)
 
 
 def _by_modal(senses: Counter[tuple[str, str | None]]) -> dict[str, dict[str, int]]:

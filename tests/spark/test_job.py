@@ -10,6 +10,7 @@ import pytest
 import mscspark
 from mscspark import schema
 from mscspark.output import TABLES, Output
+from mscspark.spark import counting
 from tests.spark.helpers import (
     assert_equal,
     assert_same,
@@ -51,7 +52,8 @@ def test_the_tables_and_totals_agree(clean_out, clean):
     assert totals["senses"]["must"] == Counter(row["sense"] for row in occurrences if row["modal"] == "must")
 
 
-def test_rows_do_not_depend_on_shards_or_the_folders_name(cli, spark, corpus, clean, tmp_path):
+def test_rows_do_not_depend_on_shards_lots_or_the_folders_name(cli, corpus, clean, tmp_path, monkeypatch):
+    monkeypatch.setattr(counting, "LOT_ROWS", 1000)
     out = tmp_path / "out [1]: 100%"
     assert cli("label", corpus, "-o", out, "--shard-mb", 0.012).code == 0
     assert Output.open(out).run["totals"]["shards"] > 6
@@ -60,20 +62,27 @@ def test_rows_do_not_depend_on_shards_or_the_folders_name(cli, spark, corpus, cl
     assert {path.suffix for path in out.glob("*/*")} == {".parquet"}
 
 
-def test_a_document_in_pieces_is_one_document(cli, tmp_path):
+@pytest.mark.parametrize("lot_rows", [1, 10_000])
+def test_a_document_in_pieces_is_one_document(cli, tmp_path, monkeypatch, lot_rows):
+    monkeypatch.setattr(counting, "LOT_ROWS", lot_rows)
     texts = {"long.txt": prose(1, 3000), "short.txt": prose(2, 5)}
     for name, text in texts.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
+    texts["named"] = prose(3, 5)
+    write_jsonl(tmp_path / "a.jsonl", [{"id": "named", "text": texts["named"]}])
     assert cli("label", tmp_path, "-o", tmp_path / "out", "--shard-mb", 0.03).code == 0
     found = rows(tmp_path / "out")
     assert Output.open(tmp_path / "out").run["totals"]["shards"] > 3
-    assert found["documents"]["doc_id"].to_pylist() == list(texts)
+    assert found["documents"]["doc_id"].to_pylist() == sorted(texts)
     assert sum(found["documents"]["words"].to_pylist()) == sum(found["word_counts"]["count"].to_pylist())
     assert_labels(tmp_path / "out", texts)
 
 
-@pytest.mark.parametrize("ids", [("x", "x", "y", "z"), ("x", "y", "z", "x"), ("x", None, "y", "0.jsonl#2")])
-def test_ids_that_repeat_anywhere_give_way_to_path_and_record(cli, tmp_path, ids):
+@pytest.mark.parametrize(
+    ("ids", "lot_rows"), [("xxyz", 1000), ("xyzx", 1), (["x", None, "y", "0.jsonl#2"], 1000)]
+)
+def test_ids_that_repeat_anywhere_give_way_to_path_and_record(cli, tmp_path, monkeypatch, ids, lot_rows):
+    monkeypatch.setattr(counting, "LOT_ROWS", lot_rows)
     texts = {f"{n // 2}.jsonl#{n % 2 + 1}": prose(n, 3 * n) for n in range(4)}
     records = [{"id": name, "text": text} for name, text in zip(ids, texts.values(), strict=True)]
     inputs = [write_jsonl(tmp_path / f"{n}.jsonl", records[2 * n : 2 * n + 2]) for n in range(2)]
