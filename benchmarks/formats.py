@@ -35,7 +35,7 @@ CELL_LENGTH = 32_000
 
 
 def sample(folder: Path, every: int) -> list[Document]:
-    documents = []
+    documents: list[Document] = []
     for file in sorted(folder.glob("*.jsonl.gz")):
         with gzip.open(file, "rb") as lines:
             for record in map(json.loads, list(lines)[::every]):
@@ -112,8 +112,9 @@ def write_csv(folder: Path, documents: list[Document], delimiter: str) -> None:
 def write_xlsx(folder: Path, documents: list[Document]) -> None:
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
-    for row in [documents[0].keys(), *(document.values() for document in documents)]:
-        sheet.append(list(row))
+    sheet.append(list(documents[0]))
+    for document in documents:
+        sheet.append(list(document.values()))
     book.save(folder / "all.xlsx")
 
 

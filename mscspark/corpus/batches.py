@@ -128,7 +128,7 @@ class Batcher:
     def _gather(self) -> tuple[pa.Table, pa.Table, dict[int, Document]]:
         """`_ROWS`, the metadata, and by row the documents that have a piece or a tree."""
         tables, found = [_ROWS.empty_table()], []
-        special = {}
+        special: dict[int, Document] = {}
         row = 0
         for run in self._runs:
             if isinstance(run, list):

@@ -42,7 +42,7 @@ def list_files(
         (file for file in files if not _is_hadoop_marker(file, locations)), key=lambda f: f.location
     )
     if not files:
-        raise UsageError(f"{', '.join(map(os.fspath, inputs)) or 'the input'}: holds no files to read")
+        raise UsageError(f"{', '.join(map(str, inputs)) or 'the input'}: holds no files to read")
     return files, os.path.commonprefix(folders).rfind("/") + 1  # noqa: RUF071
 
 

@@ -80,7 +80,8 @@ def identify(source: Source) -> str:
     if source.head.startswith(b"PAR1\x15"):
         return "parquet"
     # Corpora of every kind are handed out as .txt, and verticals and rootless <doc> files as .xml.
-    match = _OPENING.match(source.opening(16384))
+    marked = source.utf8.peek(256).lstrip()[:1] in b"{[<#@W1"
+    match = _OPENING.match(source.opening(16384)) if marked else None
     opening = match.lastgroup if match else None
     if found == "xml":
         return "vertical" if opening == "vertical" else "wikiextractor" if _is_wiki(source) else "xml"

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from mscspark.corpus.slices import slices
 from mscspark.vocabulary import string_buffers
 
 NOT_ENGLISH = "does not look like English; label it all the same with --any-language"
@@ -47,7 +48,7 @@ _LATIN = np.array([chr(byte).isalpha() and byte < 128 for byte in range(256)])
 def foreign(texts: pa.Array) -> NDArray[np.bool_]:
     """Which texts are plainly not English."""
     verdicts = np.zeros(len(texts), bool)
-    suspects = np.flatnonzero(_suspect(texts)) if len(texts) else []
+    suspects = np.flatnonzero(_suspect(texts))
     if len(suspects):
         verdicts[suspects] = _judge(pc.utf8_slice_codeunits(texts.take(suspects), 0, _JUDGED_LENGTH))
     return verdicts
@@ -57,11 +58,7 @@ def _suspect(texts: pa.Array) -> NDArray[np.bool_]:
     """Whether the middle of each text holds a sign of another language. Nearly all English stops here."""
     data, edges = string_buffers(texts)
     spare = np.maximum(np.diff(edges) - _SAMPLE_BYTES, 0) // 2
-    bounds = np.column_stack([edges[:-1] + spare, edges[1:] - spare]).ravel()
-    stretches = pa.Array.from_buffers(
-        pa.large_binary(), len(bounds) - 1, [None, *map(pa.py_buffer, (bounds, data))]
-    )
-    samples = stretches.take(np.arange(0, len(bounds), 2))
+    samples = slices(data, edges[:-1] + spare, edges[1:] - spare, pa.binary())
     return np.asarray(pc.match_substring_regex(samples, _SIGN))
 
 

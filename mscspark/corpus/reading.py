@@ -49,7 +49,7 @@ def items(part: Part, root: int, reading: Reading, trees: bool = False) -> Found
 
 def _printable(name: str) -> str:
     """A name with any bytes that are not UTF-8 spelled out."""
-    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 @dataclass

@@ -20,8 +20,10 @@ HEAD_BYTES = MB
 """How much of a file shows its encoding and format."""
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-# Page breaks, DOS's end mark and escapes are text to us; chardet would take them for signs of other data.
-_AS_SPACES = bytes.maketrans(b"\v\f\x1a\x1b\x1c\x1d\x1e\x1f\x7f", b" " * 9)
+# Printable ASCII says nothing of the encoding, and chardet would spend most of its time guessing a language
+# from it. Page breaks, DOS's end mark and escapes are text too, though it would take them for binary data.
+_NEUTRAL = bytes([*range(0x09, 0x0E), *range(0x1A, 0x80)])
+_AS_SPACES = bytes.maketrans(_NEUTRAL, b" " * len(_NEUTRAL))
 
 # A lone surrogate makes invalid UTF-8, so each reader reports undecodable bytes as it does those of UTF-8.
 codecs.register_error("mscspark.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]

@@ -147,7 +147,8 @@ def test_wet_pages_are_documents_unless_foreign_or_cut_off(tmp_path):
     assert result["metadata"][0]["url"] == "https://example.org/"
 
 
-def test_a_damaged_wet_record_costs_only_itself(tmp_path):
-    records = [wet("You may."), wet("It might.").replace(b"WARC/1.0", b"junk"), wet("We must go.")]
+@pytest.mark.parametrize("damage", [(b"WARC/1.0", b"junk"), (b"Length: 9", b"Length: 4")])
+def test_a_damaged_wet_record_costs_only_itself(tmp_path, damage):
+    records = [wet("You may."), wet("It might.").replace(*damage), wet("We must go.")]
     result = read(write(tmp_path, "a.wet", b"".join(records)))
     assert (result["text"], result.lines) == (["You may.", "We must go."], [2])

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mscspark.corpus.items import TREE, Document, Item, Skip, Work
-from mscspark.corpus.readers.tokens import Draft, joined, split_lines
+from mscspark.corpus.readers.tokens import Cells, Draft, joined, split_lines
 from mscspark.corpus.source import Source
 from mscspark.corpus.streams import BLOCK_BYTES, count_lines
 
@@ -38,7 +38,8 @@ def read(source: Source) -> Iterator[Work]:
         tokens = _Tokens(lines)
         yield from undecoded
         yield from (Skip("is not a CoNLL-U line of ten columns", block[0] + at) for at in tokens.malformed)
-        comments = np.flatnonzero(pc.match_substring_regex(lines, _DOCUMENT_COMMENT))
+        comments = np.flatnonzero(pc.starts_with(lines, "#"))
+        comments = comments[np.asarray(pc.match_substring_regex(lines.take(comments), _DOCUMENT_COMMENT))]
         cuts = np.searchsorted(tokens.lines, comments)
         heads = [(0, ""), *zip(comments.tolist(), lines.take(comments).to_pylist(), strict=True)]
         edges = itertools.pairwise([0, *cuts, len(tokens.lines)])
@@ -93,19 +94,19 @@ class _Tokens:
     def __init__(self, lines: pa.Array) -> None:
         blank = np.asarray(pc.equal(lines, ""))
         rows = np.flatnonzero(~blank & ~np.asarray(pc.starts_with(lines, "#")))
-        cells = pc.split_pattern(lines.take(rows), "\t")
-        ids = pc.list_element(cells, _ID)
-        sound = np.asarray(pc.list_value_length(cells)) == 10
-        sound &= np.asarray(pc.match_substring_regex(ids, r"^\d{1,6}(?:[-.]\d{1,6})?$"))
+        self._cells = Cells(lines)
+        ids = self._cells.column(_ID, rows)
+        sound = np.asarray(pc.ascii_is_decimal(ids)) & (np.asarray(pc.binary_length(ids)) <= 6)
+        sound[~sound] = pc.match_substring_regex(ids.filter(~sound), r"^\d{1,6}[-.]\d{1,6}$")
+        sound &= self._cells.counts[rows] == 10
         self.malformed: list[int] = rows[~sound].tolist()
         kept = sound & ~np.asarray(pc.match_substring(ids, "."))  # Empty nodes have no text.
         self.lines = rows[kept]
-        self._cells, self._firsts = cells.values, cells.offsets.to_numpy()[:-1][kept]
         self._sentence = np.cumsum(blank)[self.lines]
         self._lay_out(pc.split_pattern(ids.filter(kept), "-"))
 
     def _column(self, column: int) -> pa.Array:
-        return self._cells.take(self._firsts + column)
+        return self._cells.column(column, self.lines)
 
     def _lay_out(self, ranges: pa.ListArray) -> None:
         numbers, edges = ranges.values.cast(pa.int64()).to_numpy(), ranges.offsets.to_numpy()

@@ -116,7 +116,8 @@ def _read_header(source: Source, wanted: Sequence[str]) -> tuple[_Layout, int]:
         raise InputError(source.name, "is empty")
     candidates = []
     for delimiter in _DELIMITERS:
-        found, ends = [], [0]
+        found: list[list[str]] = []
+        ends = [0]
         while len(found) < HEADER_ROWS and (line := _LINE.match(data, ends[-1])):
             cells, end = _cells(data, ends[-1], delimiter) or ([line[1]], line.end())
             found.append([cell.decode(errors="replace") for cell in cells])
@@ -158,7 +159,9 @@ class _Scanner:
 
     def _scan(self, data: bytes, last: bool, patient: bool) -> Generator[_Block | Skip, None, int]:
         """Yield what is complete in the data, and return how much of it that was."""
-        records, starts, faults = [], [], []
+        records, starts = [], []
+        faults: list[tuple[int, str]] = []
+        record: bytes | str
         sound, at = self._sound.match, 0
         stop = min(len(data), BLOCK_BYTES)
         while at < stop:

@@ -69,6 +69,8 @@ def _group(file: pq.ParquetFile, group: int, first: int, at: int, source: Source
             if size >= BLOCK_BYTES * 3 // 4 or first + count == end:
                 yield from _records(held, first, at, source)
                 first, held, size, count = first + count, [], 0, 0
+        if first < end:
+            raise OSError("the row group ends early")
     except (pa.ArrowException, OSError) as error:
         yield Skip(f"rows {first:,} to {end - 1:,} {cause(error)}", first)
 
@@ -77,7 +79,9 @@ def _records(batches: Sequence[pa.RecordBatch], first: int, at: int, source: Sou
     table = metadata.flatten(pa.Table.from_batches(batches))
     texts, numbers = _texts(table.column(at), source), np.arange(first, first + len(table))
     others = table.remove_column(at)
-    faults = {row: Skip(f"has no text in {source.text_column!r}") for row in np.flatnonzero(texts.is_null())}
+    faults: dict[Any, Skip] = {
+        row: Skip(f"has no text in {source.text_column!r}") for row in np.flatnonzero(texts.is_null())
+    }
     sizes = pc.binary_length(texts).fill_null(0).to_numpy()
     faults |= {row: too_large(source.reading) for row in np.flatnonzero(sizes > source.limit)}
     for column in (texts, *others.columns):

@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mscspark.corpus.items import NOT_DECODED, Skip, too_large
+from mscspark.corpus.slices import slices
 from mscspark.corpus.source import Source
+from mscspark.vocabulary import string_buffers
 
 
 @dataclass
@@ -39,7 +41,9 @@ class Draft:
 
 def split_lines(first: int, block: bytes, comment: bytes) -> tuple[pa.Array, Iterator[Skip]]:
     """A block's lines, trimmed. One that is not UTF-8 is reported, and left as a comment."""
-    lines = pc.split_pattern(pa.array([block[:-1]], pa.binary()), b"\n").values
+    codes = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(codes == ord("\n"))
+    lines = slices(codes, np.r_[0, ends + 1][:-1], ends, pa.binary())
     try:
         return pc.ascii_trim(lines.cast(pa.string()), " \t"), iter(())
     except pa.ArrowInvalid:
@@ -49,6 +53,22 @@ def split_lines(first: int, block: bytes, comment: bytes) -> tuple[pa.Array, Ite
         return pc.ascii_trim(mended, " \t"), (
             Skip(NOT_DECODED, first + int(at)) for at in np.flatnonzero(bad)
         )
+
+
+class Cells:
+    """The tab-separated cells of some lines."""
+
+    def __init__(self, lines: pa.Array) -> None:
+        self._data, self._edges = string_buffers(lines)
+        self._tabs = np.append(np.flatnonzero(self._data == ord("\t")), len(self._data))
+        self._first_tab = np.searchsorted(self._tabs, self._edges)
+        self.counts = np.diff(self._first_tab) + 1
+
+    def column(self, column: int, rows: NDArray[np.intp]) -> pa.Array:
+        """A cell from each of these lines, which must all have it."""
+        tab = self._first_tab[rows] + column
+        starts = self._tabs[tab - 1] + 1 if column else self._edges[rows]
+        return slices(self._data, starts, np.minimum(self._tabs[tab], self._edges[rows + 1]), pa.string())
 
 
 def joined(strings: pa.Array, cuts: NDArray[np.intp]) -> list[str]:

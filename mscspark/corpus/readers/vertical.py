@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mscspark.corpus.items import Document, Item, Skip, Work
 from mscspark.corpus.readers.marked import attributes
-from mscspark.corpus.readers.tokens import Draft, joined, split_lines
+from mscspark.corpus.readers.tokens import Cells, Draft, joined, split_lines
 from mscspark.corpus.source import Source
 
 _TAG = r"^<(?:/?[A-Za-z_][\w.:-]*(?: .*)?/?|[?!].*)>$"
@@ -52,7 +52,7 @@ def read(source: Source) -> Iterator[Work]:
 
 def _pieces(lines: pa.Array, structure: str) -> tuple[pa.Array, NDArray[np.intp]]:
     """What each line adds to the text, and which lines are tags that match `structure`."""
-    words = pc.list_element(pc.split_pattern(lines, "\t", max_splits=1), 0)
+    words = Cells(lines).column(0, np.arange(len(lines)))
     pieces = pc.if_else(pc.equal(lines, ""), _BREAK, pc.binary_join_element_wise(words, "", " "))
     is_tag = np.array(pc.starts_with(lines, "<"))
     is_tag[is_tag] = pc.match_substring_regex(lines.filter(is_tag), _TAG)

@@ -27,7 +27,7 @@ def read(source: Source) -> Iterator[Work]:
         try:
             for record in records:
                 if record.rec_type != "warcinfo":
-                    yield _page(record, next(numbers), source)
+                    yield _page(records, record, next(numbers), source)
             return
         except ArchiveLoadFailed:
             yield Skip("is not a sound WARC record", next(numbers))
@@ -38,7 +38,7 @@ def read(source: Source) -> Iterator[Work]:
         records = WARCIterator(Stream(rest), no_record_parse=True)
 
 
-def _page(record: Any, number: int, source: Source) -> Item:
+def _page(records: Any, record: Any, number: int, source: Source) -> Item:
     if record.rec_type != "conversion":
         return Skip(f"is a WARC {record.rec_type} record, not the extracted text of a WET file", number)
     if record.length is None:
@@ -52,6 +52,10 @@ def _page(record: Any, number: int, source: Source) -> Item:
     data = record.raw_stream.read()
     if len(data) < record.length:
         return Skip("is cut off", number)
+    errors = records.err_count
+    records.read_to_end()
+    if records.err_count > errors:
+        return Skip("is not as long as its header says", number)
     try:
         return Document(data.decode(), number, metadata)
     except UnicodeDecodeError:
