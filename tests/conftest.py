@@ -1,5 +1,6 @@
 import os
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import pytest
 
@@ -12,9 +13,10 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 @pytest.fixture(scope="session")
 def spark():
     """One session for the whole test run. Commands called through `cli` borrow it."""
+    from mscspark.spark import nlp
     from mscspark.spark.session import session
 
-    with session("local[2]") as running:
+    with session("local[2]", properties=nlp.with_jar({}) if find_spec("sparknlp") else None) as running:
         yield running
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import pyarrow as pa
 from pyspark import Broadcast
@@ -12,7 +13,9 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from mscspark import schema
 from mscspark.errors import UsageError
+from mscspark.grammar.parsers import Parse
 from mscspark.settings import Labelling
+from mscspark.spark import nlp_annotations
 from mscspark.spark.model import Model
 from mscspark.spark.session import share_s3_settings
 
@@ -35,6 +38,7 @@ def label(
 
     `doc_id` is `id_column` as text: by default `doc_id` or `id`, and failing those a hash of the row. A
     column of `df` named like one of ours gains the prefix `meta_`. Nothing runs until the result is used.
+    If Spark NLP has tagged and parsed `df`, and no other parser is named, those columns are the parse.
     """
     text = _find(df, text_column)
     if not isinstance(df.schema[text].dataType, StringType):
@@ -42,7 +46,13 @@ def label(
     names = [name.lower() for name in df.columns]
     id_column = id_column or next((name for name in ("doc_id", "id") if name in names), None)
     doc_id = None if id_column is None else _find(df, id_column)
-    others = [i for i, name in enumerate(names) if i != text and (i, name) != (doc_id, "doc_id")]
+    parse = [] if parser == "spacy" or parser_model else nlp_annotations.columns(df)
+    if parser == "input" and not parse:
+        raise UsageError('parser="input" needs the pos and dependency columns of a Spark NLP pipeline')
+    parser = "input" if parse and parser in (None, "spark-nlp") else parser
+    others = [
+        i for i, name in enumerate(names) if i not in (text, *parse) and (i, name) != (doc_id, "doc_id")
+    ]
 
     context = df.sparkSession.sparkContext
     share_s3_settings(context)
@@ -52,10 +62,15 @@ def label(
     kept = [df.schema[i] for i in others]
     # Columns go by position, as Spark reads a dot in a name as a path.
     plain = df.toDF(*(f"c{i}" for i in range(len(names))))
-    ids = _row_hash(plain) if doc_id is None else plain[doc_id].cast("string")
-    given = plain.select(plain[text].alias("text"), ids.alias("doc_id"), *(plain[i] for i in others))
-    kept_names = [field.name for field in kept]
-    return given.mapInArrow(lambda batches: _label(batches, shared, kept_names), _beside(ours, kept, names))
+    ids = _row_hash(plain.drop(*(f"c{i}" for i in parse))) if doc_id is None else plain[doc_id].cast("string")
+    given = [plain[text].alias("text"), ids.alias("doc_id"), *(plain[i] for i in others)]
+    rows = plain.select(*given, *([nlp_annotations.parse(plain).alias("parse")] if parse else []))
+    run, result = partial(_label, shared, [field.name for field in kept]), _beside(ours, kept, names)
+    if parser == "spark-nlp":
+        from mscspark.spark.nlp_parsing import map_parsed
+
+        return map_parsed(rows, shared, lambda batch: _valid(batch["text"]), run, result)
+    return rows.mapInArrow(lambda batches: run(map(_with_trees, batches)), result)
 
 
 def _find(df: DataFrame, name: str) -> int:
@@ -81,13 +96,23 @@ def _beside(ours: StructType, kept: list[StructField], names: list[str]) -> Stru
     return StructType(fields)
 
 
+def _with_trees(batch: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.Array | None]:
+    if "parse" not in batch.column_names:
+        return batch, None
+    return batch.drop_columns("parse"), nlp_annotations.trees(_valid(batch["text"]), batch["parse"])
+
+
 def _label(
-    batches: Iterable[pa.RecordBatch], model: Broadcast[Model], names: list[str]
+    model: Broadcast[Model],
+    names: list[str],
+    batches: Iterable[tuple[pa.RecordBatch, pa.Array | Parse | None]],
 ) -> Iterator[pa.RecordBatch]:
     labeller = model.value.labeller()
-    for batch in batches:
+    for batch, trees in batches:
         others = pa.table(batch.columns[2:], names=names)
-        labelled = labeller.label(_valid(batch["text"]), batch["doc_id"].cast(pa.string()), metadata=others)
+        labelled = labeller.label(
+            _valid(batch["text"]), batch["doc_id"].cast(pa.string()), metadata=others, trees=trees
+        )
         # A document's other columns are repeated for each of its modals, and may be large.
         step = max(1, _OUTPUT_BYTES // (others.nbytes // max(1, len(batch)) + 512))
         for start in range(0, len(labelled.document), step):

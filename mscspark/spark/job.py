@@ -7,11 +7,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pyspark.sql import SparkSession
 
 from mscspark import __version__, corpus, output, schema, storage
+from mscspark.corpus.archives import ARCHIVE_SUFFIX
 from mscspark.errors import MscsparkError, UsageError
 from mscspark.settings import Labelling, Reading, Running
 from mscspark.spark import parts, tables
@@ -21,6 +22,9 @@ from mscspark.spark.model import Model
 from mscspark.spark.session import session
 from mscspark.spark.task import Task, label_shards
 from mscspark.spark.totals import Result, combine
+
+if TYPE_CHECKING:
+    from pyspark.ml import PipelineModel
 
 Progress = Callable[[str, float], None]
 """Is told the present step, and the share of the text that is labelled."""
@@ -46,6 +50,8 @@ class Job:
     folder: Folder
     spark: Callable[[], SparkSession]
     """Starts the session on its first call."""
+    pipeline: "PipelineModel | None" = None
+    """Spark NLP's, if it is the parser."""
 
     def run(self, progress: Progress = lambda step, share: None) -> dict[str, Any]:
         """Write the output folder, and return its `run.json`."""
@@ -86,7 +92,9 @@ class Job:
         model = spark.sparkContext.broadcast(self.model)
         task = Task(model, self.request.reading, work, self.folder.plan_file)
         try:
-            return label_shards(spark, task, shards, lambda n: progress("Labelling", (before + n) / total))
+            return label_shards(
+                spark, task, shards, lambda n: progress("Labelling", (before + n) / total), self.pipeline
+            )
         finally:
             model.unpersist()
 
@@ -121,6 +129,10 @@ def prepare(request: Request) -> Iterator[Job]:
         raise UsageError("the output folder's name is empty")
     if reading.metadata:
         reading = replace(reading, metadata=storage.absolute(reading.metadata))
+    if with_nlp := request.labelling.parser == "spark-nlp":
+        from mscspark.spark import nlp
+
+        running = replace(running, spark=nlp.with_jar(running.spark))
     with _storage_errors(request.out), ExitStack() as stack:
         own = session(
             running.master, name="mscspark label", properties=running.spark, verbose=running.verbose
@@ -135,9 +147,18 @@ def prepare(request: Request) -> Iterator[Job]:
         plan = corpus.plan(
             request.inputs, reading, exclude=[f"{request.out.rstrip('/')}/{n}" for n in output.NAMES]
         )
+        if request.labelling.parser == "input":
+            _require_conllu(corpus.preview(plan, reading))
         folder = Folder(request.out, identity(plan, reading, request.labelling, model), request.overwrite)
         folder.check()
-        yield Job(replace(request, reading=reading), plan, model, folder, spark)
+        pipeline = nlp.load(spark(), request.labelling.parser_model or "") if with_nlp else None
+        yield Job(replace(request, reading=reading), plan, model, folder, spark, pipeline)
+
+
+def _require_conllu(seen: corpus.Preview) -> None:
+    possible = {"conllu", "archive", "by content"} & seen.formats.keys()
+    if not possible and not any(ARCHIVE_SUFFIX.search(path) for path, _ in seen.sample):
+        raise UsageError(f"--parser input needs the trees of CoNLL-U; the input is {', '.join(seen.formats)}")
 
 
 def _refuse_own_tables(request: Request) -> None:

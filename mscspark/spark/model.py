@@ -23,6 +23,10 @@ class Model:
 
     @classmethod
     def load(cls, labelling: Labelling) -> "Model":
+        if labelling.parser or labelling.parser_model:
+            from mscspark.grammar import parsers
+
+            parsers.check(labelling)
         accurate = None if labelling.refine_below is None else Bundle.load("accurate")
         return cls(labelling, Bundle.load(labelling.model), accurate)
 

@@ -4,6 +4,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import pyarrow.compute as pc
 from pyspark import Broadcast
@@ -15,6 +16,9 @@ from mscspark.settings import Reading
 from mscspark.spark.model import Model
 from mscspark.spark.parts import Part, PartWriter
 from mscspark.spark.tables import portable
+
+if TYPE_CHECKING:
+    from pyspark.ml import PipelineModel
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,28 @@ class Task:
 
 
 def label_shards(
-    spark: SparkSession, task: Task, shards: Sequence[corpus.Shard], advance: Callable[[int], None]
+    spark: SparkSession,
+    task: Task,
+    shards: Sequence[corpus.Shard],
+    advance: Callable[[int], None],
+    pipeline: "PipelineModel | None" = None,
 ) -> list[Part]:
     """Label shards, telling `advance` from time to time how many bytes of them are done."""
     done = spark.sparkContext.accumulator(0)
 
-    def label(partition: Iterable[corpus.Shard]) -> Iterator[Part]:
-        for shard in partition:
-            yield from task.label(shard.index, task.read(shard))
-            done.add(shard.size)
+    # The largest go first, so that the last tasks end together.
+    ordered = sorted(shards, key=lambda shard: -shard.size)
+    planned = [(shard.index, shard.size) for shard in ordered]
+    batches = spark.sparkContext.parallelize(ordered, len(ordered)).flatMap(portable(task.read))
+    if pipeline:
+        from mscspark.spark.nlp_parsing import parse_batches
+
+        batches = parse_batches(spark, pipeline, task.model, batches)
+
+    def label(partition: int, batches: Iterable[corpus.Batch]) -> Iterator[Part]:
+        index, size = planned[partition]
+        yield from task.label(index, batches)
+        done.add(size)
 
     def watch() -> None:
         while not over.wait(0.25):
@@ -65,10 +82,8 @@ def label_shards(
     over = threading.Event()
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
-    # The largest go first, so that the last tasks end together.
-    ordered = sorted(shards, key=lambda shard: -shard.size)
     try:
-        return spark.sparkContext.parallelize(ordered, len(ordered)).mapPartitions(portable(label)).collect()
+        return batches.mapPartitionsWithIndex(portable(label)).collect()
     finally:
         over.set()
         watcher.join()
