@@ -2,8 +2,6 @@
 #   docker build -f docker/Dockerfile -t mscspark .
 FROM python:3.11-slim-bookworm
 
-# Debian keeps only the latest build of each package, so a pinned version would soon be gone.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends openjdk-17-jre-headless procps tini \
     && rm -rf /var/lib/apt/lists/*

@@ -1,3 +1,5 @@
+import shutil
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -87,3 +89,36 @@ def test_a_driver_killed_at_five_moments_still_gives_the_clean_rows(corpus, clea
     assert_same(rows(out), clean)
     # The totals, a line for each modal, the speed and the resumption: none of Spark's log.
     assert len(log.read_text().splitlines()) == len(run["totals"]["senses"]) + 3
+
+
+FULL_DISK = """
+mount -t tmpfs -o size=200k tmpfs "$DISK"
+"$@" -o "$DISK/out" 2> first.log
+echo $? > first.code
+mount -o remount,size=20m "$DISK"
+"$@" -o "$DISK/out" > second.log 2>&1 &
+"$@" -o "$DISK/out" > third.log 2>&1
+third=$?
+wait $!
+echo $? $third > later.codes
+cp -r "$DISK/out" .
+"""
+
+
+def test_after_a_full_disk_two_runs_at_once_give_one_clean_result(corpus, clean, tmp_path):
+    private = ["unshare", "--map-root-user", "--mount"]
+    (disk := tmp_path / "disk").mkdir()
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*private, "mount", "-t", "tmpfs", "x", disk]).returncode
+    ):
+        pytest.skip("needs a mount namespace, to make a small disk")
+    command = [sys.executable, "-m", "mscspark", "label", corpus, "--shard-mb", SMALL_SHARDS]
+    with running(*private, "sh", "-c", FULL_DISK, "sh", *command, cwd=tmp_path, DISK=str(disk)) as script:
+        assert script.wait() == 0
+    (message,) = (tmp_path / "first.log").read_text().splitlines()
+    assert "No space left on device" in message
+    assert (tmp_path / "first.code").read_text() == "1\n"
+    assert sorted((tmp_path / "later.codes").read_text().split()) == ["0", "2"]
+    assert Output.open(tmp_path / "out").run["timings"]["resumed_shards"] > 0
+    assert_same(rows(tmp_path / "out"), clean)
