@@ -86,17 +86,21 @@ class Network(nn.Module):
         self.context = nn.Linear(shape.hidden, shape.context)
         self.senses = nn.Linear(shape.context, len(FINE_SENSES))
 
-    def word_table(self) -> Tensor:
-        return self.from_priors(self.priors) + self.words + functional.embedding(self.suffixes, self.words)
+    def word_table(self, rows: Tensor | None = None) -> Tensor:
+        """A vector for each of some rows of the lexicon, or for all."""
+        rows = torch.arange(len(self.words)) if rows is None else rows
+        own = functional.embedding(torch.stack([rows, self.suffixes[rows]]), self.words)
+        return self.from_priors(self.priors[rows]) + own.sum(0)
 
     def place_table(self) -> Tensor:
         """A vector for each pair of place in the window and shape."""
         return (self.places + self.shapes).flatten(0, 1)
 
     def forward(self, rows: Tensor, shapes: Tensor, watch: Watcher = lambda _, x: x) -> Outputs:
+        used, rows = rows.unique(return_inverse=True)
         shaped = functional.one_hot(shapes, len(SHAPES)).to(self.shapes.dtype) @ self.shapes[0]
-        x = functional.embedding(rows, self.word_table()) + self.places[:, 0]
-        x = watch("x0", functional.dropout(x.to(shaped.dtype) + shaped, 0.05, self.training))
+        x = functional.embedding(rows, self.word_table(used)) + self.places[:, 0]
+        x = watch("x0", x.to(shaped.dtype) + shaped)
         for number, layer in enumerate(self.layers, 1):
             if isinstance(layer, Mix):
                 inner = watch(f"inner{number}", layer.inner(torch.cat([x[:, CENTRE], x.amax(1)], 1)).relu())
