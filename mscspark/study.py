@@ -78,8 +78,8 @@ class Study:
         return len(self.outputs) > 1
 
     @property
-    def runs(self) -> dict[str, str]:
-        return {name: output.run["id"] for name, output in self.outputs.items()}
+    def runs(self) -> list[str]:
+        return [output.run["id"] for output in self.outputs.values()]
 
     @property
     def model(self) -> dict[str, Any]:

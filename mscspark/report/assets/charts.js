@@ -54,10 +54,10 @@ function trace(sense, points, measure) {
   };
 }
 
-function errorBars(points, measure, color) {
+function errorBars(points, measure) {
   const reach = (end) =>
     points.map(({ row }) => (row[measure + end] === null ? null : Math.abs(row[measure + end] - row[measure])));
-  return { type: "data", array: reach("_high"), arrayminus: reach("_low"), color, thickness: 1.2, width: 0 };
+  return { type: "data", array: reach("_high"), arrayminus: reach("_low"), color: "#1f2933", thickness: 1.2, width: 0 };
 }
 
 // An interval from two or three documents can be vast, and must not squash the estimates.
@@ -81,7 +81,7 @@ function bars(title, labels, series, measure, { stacked = false, intervals = fal
       line: { color: "#fff", width: stacked ? 1 : 0 },
       pattern: { shape: PATTERNS[Math.floor((senseIndex(sense) ?? 0) / data.colours.length) % PATTERNS.length] },
     },
-    ...(intervals && { error_x: errorBars(points, measure, "#1f2933") }),
+    ...(intervals && { error_x: errorBars(points, measure) }),
     ...(stacked && measure === "share" && {
       text: points.map(({ row }) => (row.share >= 0.08 ? `${Math.round(100 * row.share)}%` : "")),
       textposition: "inside",
@@ -108,6 +108,21 @@ function bars(title, labels, series, measure, { stacked = false, intervals = fal
   });
 }
 
+function band(sense, points, measure) {
+  const known = points.filter(({ row }) => row[`${measure}_low`] !== null);
+  const outline = [...known, ...known.toReversed()];
+  return {
+    x: outline.map(({ place }) => place),
+    y: outline.map(({ row }, i) => row[measure + (i < known.length ? "_high" : "_low")]),
+    mode: "none",
+    fill: "toself",
+    fillcolor: `${colour(sense)}26`,
+    hoverinfo: "skip",
+    legendgroup: sense,
+    showlegend: false,
+  };
+}
+
 /** Lines with intervals. A point's `place` is its time. */
 function timeline(title, series, measure) {
   const traces = series.map(([sense, points]) => ({
@@ -118,9 +133,10 @@ function timeline(title, series, measure) {
     y: points.map(({ row }) => row[measure]),
     line: { color: colour(sense), width: 2 },
     marker: { symbol: SYMBOLS[(senseIndex(sense) ?? 0) % SYMBOLS.length], size: points.length > 60 ? 4 : 8 },
-    error_y: errorBars(points, measure, `${colour(sense)}70`),
+    legendgroup: sense,
+    cliponaxis: false,
   }));
-  return chart(title, traces, {
+  return chart(title, [...series.map(([sense, points]) => band(sense, points, measure)), ...traces], {
     height: 340,
     showlegend: true,
     xaxis: { showgrid: false, zeroline: false, automargin: true },

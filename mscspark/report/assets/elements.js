@@ -13,7 +13,10 @@ const descending = (rows, column) => rows.filter((row) => row[column] !== null).
 const sum = (rows) => rows.reduce((total, row) => total + row.count, 0);
 
 const fixed = (value, digits) =>
-  value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  value
+    .toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })
+    .replace(/^-(?=[0.]+$)/, "")
+    .replace("-", "−");
 const orDash = (format) => (value) => (value === null || value === undefined ? "–" : format(value));
 const whole = orDash((value) => fixed(value, 0));
 const decimal = orDash((value) => fixed(value, Math.abs(value) < 10 ? 2 : Math.abs(value) < 100 ? 1 : 0));

@@ -8,10 +8,10 @@ const state = {
   series: 0,
   time: "per_million",
   groups: "per_million",
-  association: "log_likelihood",
+  association: "log_dice",
 };
 
-const INTERVALS = "Intervals are 95% and allow for modals clustering in documents; a single document gives none.";
+const INTERVALS = "Intervals are 95% and allow for modals clustering in documents.";
 const modalName = () => element("em", {}, state.modal ?? "all modals");
 const sensesOf = (modal) => data.senses.map(({ name }) => name).filter((sense) => where(tables.totals, { modal, sense }).length);
 const measureOptions = (...names) => names.map((name) => [name, MEASURES[name].name]);
@@ -152,7 +152,7 @@ function company() {
     ["The subjects and verbs of ", modalName()],
     controls(
       stateMenu("Sense", "sense", [[null, "all senses"], ...sensesOf(state.modal).map((sense) => [sense, sense])], "company"),
-      stateMenu("Ranked by", "association", measureOptions("log_likelihood", "mi", "log_dice", "t_score"), "company"),
+      stateMenu("Ranked by", "association", measureOptions("log_dice", "mi", "log_likelihood", "t_score"), "company"),
     ),
     columns(collocates("subject"), collocates("verb")),
     columns(

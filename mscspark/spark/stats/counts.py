@@ -27,7 +27,7 @@ class Counts:
     shares: Sums
     """A modal's sense against that modal; a modal, or a sense of all modals, against all modals."""
 
-    def sizes(self) -> dict[tuple[str, str], int]:
+    def sizes(self) -> dict[tuple[str, str | None], int]:
         """The corpus's occurrences of each modal in each sense."""
         totals = zip(self.cells, self.rates.y.sum(axis=0), strict=True)
         return {(modal, sense): int(count) for (modal, sense), count in totals if modal and sense}

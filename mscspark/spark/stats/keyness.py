@@ -3,16 +3,18 @@
 import numpy as np
 from scipy import special, stats
 
-from mscspark.spark.stats.ratios import Floats, Sums, divide, t_test
+from mscspark.spark.stats.ratios import Floats, Sums, divide, others, t_test
 
 
 def keyness(rates: Sums) -> dict[str, Floats]:
     """G² treats words as independent, as corpus tools do; the interval and p allow for documents."""
-    rest = rates.map(lambda sums: sums.sum(axis=0) - sums)
+    rest = rates.map(others)
     log_ratio = np.log2(divide(_hits(rates), rates.x) / divide(_hits(rest), rest.x))
     log_ratio[rates.y + rest.y == 0] = np.nan
-    error = np.sqrt(_log_variance(rates) + _log_variance(rest)) / np.log(2)
-    low, high, p = t_test(log_ratio, error, np.minimum(rates.freedom(), rest.freedom()))
+    # The rests of different groups overlap, so they have nothing to lend each other.
+    (effect, freedom), (rest_effect, rest_freedom) = rates.clustering(), rest.clustering(borrow=0)
+    error = np.sqrt(effect / _hits(rates) + rest_effect / _hits(rest)) / np.log(2)
+    low, high, p = t_test(log_ratio, error, np.minimum(freedom, rest_freedom))
     return {
         "count": rates.y.astype(np.int64),
         "words": rates.x.astype(np.int64),
@@ -32,16 +34,11 @@ def _hits(sums: Sums) -> Floats:
     return np.maximum(sums.y, 0.5)
 
 
-def _log_variance(sums: Sums) -> Floats:
-    return sums.design_effect() / _hits(sums)
-
-
 def _log_likelihood(group: Sums, rest: Sums) -> Floats:
     pooled = divide(group.y + rest.y, group.x + rest.x)
-    return 2 * sum(
-        special.rel_entr(part.y, part.x * pooled) + special.rel_entr(part.x - part.y, part.x * (1 - pooled))
-        for part in (group, rest)
-    )
+    hits = special.rel_entr(group.y, group.x * pooled) + special.rel_entr(rest.y, rest.x * pooled)
+    misses = [special.rel_entr(part.x - part.y, part.x * (1 - pooled)) for part in (group, rest)]
+    return 2 * np.maximum(hits + sum(misses), 0)
 
 
 def _false_discovery_rates(p: Floats) -> Floats:

@@ -3,6 +3,8 @@
 Each is a ratio of two sums over documents, with the variance of a ratio estimator (Cochran 1977). The
 interval is Wilson's on the effective sample size (Korn and Graubard 1998). We depart from them in taking the
 degrees of freedom from Kish's effective number of documents, since one book outweighs a thousand tweets.
+A few documents say little about how documents vary, so a group's variance is moderated by that of the others,
+in the manner of Smyth (2004).
 """
 
 from collections.abc import Callable
@@ -16,6 +18,9 @@ Floats = NDArray[np.float64]
 
 TAIL = 0.025
 """Every interval is a two-sided 95% one."""
+
+BORROWED = 5
+"""The most degrees of freedom that a group takes from the others."""
 
 
 @dataclass(frozen=True)
@@ -46,18 +51,30 @@ class Sums:
         """The number of documents of equal size that would tell as much."""
         return divide(self.x**2, self.xx)
 
-    def design_effect(self) -> Floats:
-        """How many times the variance exceeds that of independent hits: at least 1, NaN for one document."""
-        ratio, documents = self.ratio(), self.documents()
-        effect = divide(self.squared_residuals(ratio), self.x * ratio * (1 - ratio))
-        correction = divide(documents, documents - 1)
-        return np.where(np.isnan(correction), np.nan, np.fmax(effect * correction, 1))
+    def clustering(self, borrow: float = BORROWED) -> tuple[Floats, Floats]:
+        """How many times the variance exceeds that of independent hits, and its degrees of freedom.
 
-    def freedom(self) -> Floats:
-        return np.maximum(self.documents() - 1, 1)
+        The first is at least 1, or NaN for one document with no other group to borrow from.
+        """
+        ratio, documents = self.ratio(), self.documents()
+        own, binomial = np.nan_to_num(documents - 1), ratio * (1 - ratio)
+        effect = divide(self.squared_residuals(ratio) * documents, self.x * binomial * own)
+        lent, effect = np.where(np.isnan(effect), 0, own), np.nan_to_num(effect, nan=1)
+        # If documents' log odds vary alike in all groups, the excess variance is proportional to this.
+        scale = np.nan_to_num(binomial * divide(self.xx, self.x))
+        excess = np.fmax(divide(others(lent * (effect - 1)), others(lent * scale)), 0)
+        borrowed = np.minimum(others(lent), borrow)
+        effect = divide(own * effect + borrowed * (1 + excess * scale), own + borrowed)
+        return np.where(self.x > 0, np.maximum(effect, 1), np.nan), np.maximum(own + borrowed, 1)
 
     def interval(self) -> tuple[Floats, Floats]:
-        return wilson(self.y, self.x, self.design_effect() * critical_t(self.freedom()) ** 2)
+        effect, freedom = self.clustering()
+        return wilson(self.y, self.x, effect * critical_t(freedom) ** 2)
+
+
+def others(values: Floats) -> Floats:
+    """For each group, the sum over all the other groups."""
+    return values.sum(axis=0) - values
 
 
 def divide(top: Floats, bottom: Floats) -> Floats:

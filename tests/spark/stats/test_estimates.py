@@ -25,10 +25,10 @@ def sums(y, x):
     return Sums(*(values.sum(axis=1) for values in (y, x, y * y, x * y, x * x)))
 
 
-def bursty(dice, rate, shape):
+def bursty(dice, rate, shape, evenness=3):
     """Documents of very unequal lengths, each with its own rate."""
     words = np.ceil(dice.lognormal(7.5, 0.8, shape))
-    return dice.poisson(words * rate * dice.gamma(3, 1 / 3, shape)), words
+    return dice.poisson(words * rate * dice.gamma(evenness, 1 / evenness, shape)), words
 
 
 @settings(derandomize=True, max_examples=50)
@@ -42,7 +42,7 @@ def test_independent_hits_get_wilsons_interval(hits, misses):
 def test_worked_example_of_a_clustered_share():
     # Residuals from 0.5 are -4, -2, 2, 4: 40 in squares against 40 x 0.5 x 0.5 = 10, times 4/3.
     shares = sums([[1, 3, 7, 9]], [[10, 10, 10, 10]])
-    assert shares.design_effect().item() == pytest.approx(16 / 3)
+    assert np.ravel(shares.clustering()) == pytest.approx([16 / 3, 3])
     assert stats.sem([0.1, 0.3, 0.7, 0.9]) ** 2 == pytest.approx(16 / 3 * 0.25 / 40)
     k = 16 / 3 * stats.t.isf(0.025, 3) ** 2
     low, high = (bound.item() for bound in shares.interval())
@@ -57,6 +57,22 @@ def test_one_document_or_no_words_give_no_interval_and_no_hits_give_one_from_zer
     assert low[2] == 0 < high[2] < 1
 
 
+def test_worked_example_of_a_lone_document_that_borrows():
+    # The first group's effect is 1 + 13/3 on documents of 10. One of 20 should have twice the excess.
+    shares = sums([[1, 3, 7, 9], [10, 0, 0, 0]], [[10, 10, 10, 10], [20, 0, 0, 0]])
+    assert np.ravel(shares.clustering()) == pytest.approx([16 / 3, 1 + 26 / 3, 3, 3])
+
+
+@pytest.mark.parametrize("documents", [2, 3, 10])
+def test_small_groups_hold_their_level_though_they_vary_unlike_each_other(documents):
+    dice = np.random.default_rng(0)
+    rate, evenness = dice.uniform(0.001, 0.006, (20, 1, 500)), dice.uniform(2, 10, (20, 1, 500))
+    low, high = sums(*bursty(dice, rate, (20, documents, 500), evenness)).interval()
+    covered = np.mean((low < rate[:, 0]) & (high > rate[:, 0]))
+    print(f"{documents} documents a group: {covered:.1%}")
+    assert 0.93 < covered < 0.985
+
+
 def test_intervals_keyness_and_trends_hold_their_level_when_modals_cluster():
     rates = sums(*bursty(np.random.default_rng(0), 0.004, (6, 60, 2000)))
     low, high = rates.interval()
@@ -64,6 +80,8 @@ def test_intervals_keyness_and_trends_hold_their_level_when_modals_cluster():
     assert 0.93 < np.mean((low < 0.004) & (high > 0.004)) < 0.97
     assert np.mean((naive_low < 0.004) & (naive_high > 0.004)) < 0.7
     key = keyness(rates)
+    print(f"Covered: {np.mean((low < 0.004) & (high > 0.004)):.1%}")
+    print(f"False alarms: p {np.mean(key['p'] < 0.05):.1%}, G2 {np.mean(key['log_likelihood'] > 3.84):.1%}")
     assert 0.03 < np.mean(key["p"] < 0.05) < 0.07
     assert np.mean(key["log_likelihood"] > 3.84) > 0.3
     series = trends.Series(np.array([0]), np.arange(6.0))

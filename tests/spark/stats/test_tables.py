@@ -59,23 +59,29 @@ def sums(clauses, documents, modal, sense, measure):
     return Sums(*(np.array(values.sum(), float) for values in (y, x, y * y, x * y, x * x)))
 
 
+def stacked(rows):
+    return Sums(
+        *(np.array(values)[:, None] for values in zip(*(vars(row).values() for row in rows), strict=True))
+    )
+
+
 @pytest.mark.parametrize("table", ["counts", "totals"])
 def test_counts_rates_and_shares(out, clauses, documents, table):
-    rows = read(out, f"stats/{table}")
-    groups = {row["group"] for row in documents.values()} if table == "counts" else [None]
-    assert len(rows) == len(groups) * 10
-    for row in rows:
-        members = having(documents.values(), group=(row["year"], row["genre"]) if table == "counts" else None)
-        own = [
-            c
-            for c in having(clauses, modal=row["modal"], sense=row["sense"])
-            if documents[c["doc_id"]] in members
-        ]
-        assert (row["count"], row["documents"]) == (len(own), len({c["doc_id"] for c in own}))
+    everything = read(out, f"stats/{table}")
+    assert len(everything) == 10 * (
+        len({row["group"] for row in documents.values()}) if table == "counts" else 1
+    )
+    for cell in range(10):
+        rows, modal, sense = everything[cell::10], everything[cell]["modal"], everything[cell]["sense"]
+        groups = [(row["year"], row["genre"]) if table == "counts" else None for row in rows]
+        for row, group in zip(rows, groups, strict=True):
+            own = having(clauses, modal=modal, sense=sense, group=group)
+            assert (row["count"], row["documents"]) == (len(own), len({clause["doc_id"] for clause in own}))
+        members = [having(documents.values(), group=group) for group in groups]
         for measure, scale in (("per_million", 1e6), ("share", 1)):
-            expected = sums(clauses, members, row["modal"], row["sense"], measure)
-            values = [None if np.isnan(v) else v * scale for v in (expected.ratio(), *expected.interval())]
-            assert [row[measure + end] for end in ("", "_low", "_high")] == pytest.approx(values)
+            expected = stacked(sums(clauses, own, modal, sense, measure) for own in members)
+            found = np.array([[row[measure + end] for end in ("", "_low", "_high")] for row in rows], float)
+            np.testing.assert_allclose(found, scale * np.hstack([expected.ratio(), *expected.interval()]))
 
 
 def test_document_counts_have_zeros_and_words(out, clauses, documents):
@@ -170,8 +176,7 @@ def test_a_trend_for_each_genre_leaves_out_undated_documents(out, clauses, docum
     rows = having(read(out, "stats/trends"), modal="must", sense="deontic", measure="per_million")
     assert [row["genre"] for row in rows] == ["law", "news", "talk", None]
     talks = [row for row in documents.values() if row["genre"] == "talk" and row["year"]]
-    each = [vars(sums(clauses, [row], "must", "deontic", "per_million")).values() for row in talks]
-    by_document = Sums(*(np.array(values)[:, None] for values in zip(*each, strict=True)))
+    by_document = stacked(sums(clauses, [row], "must", "deontic", "per_million") for row in talks)
     series = trends.Series(np.array([0]), np.array([row["year"] // 10 for row in talks], float))
     for name, expected in trends.trend(by_document, series, trends.LOG).items():
         assert rows[2][name] == pytest.approx(expected.item())
