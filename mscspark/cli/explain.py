@@ -138,7 +138,7 @@ def _fca(diagrams: "Diagrams | None", clauses: "Clauses", metadata: "pa.Table") 
     answers = diagrams.predict(clauses, metadata).to_pylist()
     for answer, match in zip(answers, diagrams.explain(clauses, metadata), strict=True):
         if match is None:
-            yield [("FCA sense", ["none: no pattern has a similarity of 2/3"])]
+            yield [("FCA sense", ["none: no pattern is similar enough"])]
             continue
         how = f"similarity {match.similarity:.2f}" if match.missing else "exact match"
         samples = ", ".join(f"{count:,} {sense}" for sense, count in match.counts.items())

@@ -1,6 +1,8 @@
+import bz2
 import gzip
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from mscspark.errors import InputError
@@ -22,6 +24,8 @@ FILES = {
     "word2vec.bin": BINARY,
     "binary-by-another-name.txt": BINARY,
     "word2vec.bin.gz": gzip.compress(BINARY),
+    "glove.txt.bz2": bz2.compress(GLOVE.encode()),
+    "glove.txt.zst": pa.compress(GLOVE.encode(), "zstd", asbytes=True),
     "fasttext.vec.gz": gzip.compress(f"5 3\n{GLOVE}".encode()),
 }
 
