@@ -10,6 +10,7 @@ from functools import partial
 from importlib import import_module
 from typing import IO, Any
 
+from mscspark.corpus import formats
 from mscspark.corpus.source import Source
 from mscspark.corpus.streams import MB, Stream, count_lines, is_damage
 from mscspark.errors import InputError
@@ -122,21 +123,19 @@ def members(source: Source, meter: Meter) -> Iterator[Member] | None:
     """The files of an archive, or None if the source is not one."""
     if is_tar(source.head):
         return _tar_members(source.stream)
-    # Office documents and e-books are zip files too.
-    if source.head.startswith((b"PK\3\4", b"PK\5\6")) and not is_office(source):
-        return _zip_members(source.seekable(), meter)
-    return None
+    return _zip_members(source.seekable(), meter) if is_zip(source) else None
 
 
 def is_tar(head: bytes) -> bool:
     return head[257:262] == b"ustar" and b"\0" in head[:257]
 
 
-def is_office(source: Source) -> bool:
-    suffixes = (".xlsx", ".xlsm", ".docx", ".pptx", ".odt", ".ods", ".odp", ".epub", ".jar", ".npz", ".whl")
-    if source.name.lower().endswith(".zip"):
+def is_zip(source: Source) -> bool:
+    """Whether this is a zip archive of files, and not a workbook or other document that is stored as one."""
+    if not source.head.startswith((b"PK\3\4", b"PK\5\6")):
         return False
-    return source.name.lower().endswith(suffixes) or source.reading.format == "xlsx"
+    named = formats.by_suffix(source.name) in ("xlsx", "binary") or source.reading.format == "xlsx"
+    return source.name.lower().endswith(".zip") or not named
 
 
 def _steps(file: Any) -> Iterator[bytes]:

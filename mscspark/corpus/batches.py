@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from mscspark import schema
 from mscspark.corpus import language, metadata
 from mscspark.corpus.annotations import Annotator
-from mscspark.corpus.items import TREE, Document, Item, Records, Skip, id_columns
+from mscspark.corpus.items import Document, Item, Records, Skip, id_columns
 from mscspark.corpus.streams import BLOCK_BYTES
 from mscspark.settings import Reading
 
@@ -173,10 +173,8 @@ def _pieces(documents: dict[int, Document], texts: pa.Array) -> pa.Table | None:
 
 
 def _trees(documents: dict[int, Document], size: int) -> pa.Array:
-    """Each text's tokens, or null where the input holds no parse."""
     trees = {row: document.tree for row, document in documents.items() if document.tree is not None}
     lengths = np.zeros(size + 1, np.int32)
     lengths[[row + 1 for row in trees]] = [len(tree) for tree in trees.values()]
-    tokens = pa.concat_arrays([pa.array([], TREE.value_type), *trees.values()])
-    absent = pa.array(~np.isin(np.arange(size), list(trees)))
-    return pa.ListArray.from_arrays(lengths.cumsum(dtype=np.int32), tokens, TREE, mask=absent)
+    tokens = pa.concat_arrays([pa.array([], schema.TREE.value_type), *trees.values()])
+    return pa.ListArray.from_arrays(lengths.cumsum(dtype=np.int32), tokens, schema.TREE)

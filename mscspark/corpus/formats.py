@@ -6,6 +6,7 @@ from importlib import import_module
 
 from mscspark.corpus.items import Work
 from mscspark.corpus.source import Source
+from mscspark.corpus.streams import HEAD_BYTES
 from mscspark.errors import InputError, UsageError
 
 FORMATS = {
@@ -26,6 +27,8 @@ FORMATS = {
 }
 """Each format's module in `readers`, imported only when a file needs it, and its function."""
 TABULAR = ("jsonl", "json", "csv", "tsv", "xlsx", "parquet")
+SLOW = ("xlsx", "conllu", "vertical", "xml", "html")
+"""Formats that take about as long to read as to label."""
 
 _ALIASES = {
     "txt": "text", "ndjson": "jsonl", "jsonlines": "jsonl", "tab": "tsv", "xlsm": "xlsx", "pq": "parquet",
@@ -41,7 +44,6 @@ _OPENINGS = {
     "wet": r"WARC/\d",
     "coca": r"(?:##|@@)\d{3,}\s",
     "conllu": r"(?:#.*\n)*1(?:-\d+)?(?:\t[^\t\n]*){9}\n",
-    "vertical": r"(?:<.*>\n)+(?=[^<\n])(?:(?:<.*>|[^\s<]+(?:\t.*)?|)\n){3,20}+(?<=\n)(?![^<\t\n]* )",
     "wikiextractor": r"<(?i:doc)[\s>]",
     "html": r"(?:<\?xml.*?\?>\s*)?(?s:<!--.*?-->\s*)*+<(?i:!doctype\s+html|html)[\s>]",
     "xml": r"<\?xml\s|<(?:TEI|teiCorpus|bncDoc)\b",
@@ -80,16 +82,36 @@ def identify(source: Source) -> str:
     if source.head.startswith(b"PAR1\x15"):
         return "parquet"
     # Corpora of every kind are handed out as .txt, and verticals and rootless <doc> files as .xml.
-    marked = source.utf8.peek(256).lstrip()[:1] in b"{[<#@W1"
-    match = _OPENING.match(source.opening(16384)) if marked else None
-    opening = match.lastgroup if match else None
-    if found == "xml":
-        return "vertical" if opening == "vertical" else "wikiextractor" if _is_wiki(source) else "xml"
-    return opening or "text"
+    shown = _by_content(source)
+    if found == "xml" and shown != "vertical":
+        return "wikiextractor" if re.match(r'\s*<doc id="[^"]*" url="', source.opening(200)) else "xml"
+    return shown
 
 
-def _is_wiki(source: Source) -> bool:
-    return re.match(r'\s*<doc id="[^"]*" url="', source.opening(200)) is not None
+def _by_content(source: Source) -> str:
+    head = source.utf8.peek(HEAD_BYTES)
+    if head[:256].lstrip()[:1] in b"{[<#@W1":
+        opening = source.opening(16384)
+        if _is_vertical(opening):
+            return "vertical"
+        if match := _OPENING.match(opening):
+            return str(match.lastgroup)
+    # A file that was split by size, or damaged, starts in the middle of a record.
+    if b'\n{"' in head:
+        lines = [line for line in head.splitlines()[1:50] if line.strip()]
+        if sum(line.startswith(b'{"') for line in lines) > 0.8 * len(lines):
+            return "json"
+    return "wikiextractor" if b'\n<doc id="' in head and b"\n</doc>" in head else "text"
+
+
+def _is_vertical(opening: str) -> bool:
+    """Whether the lines are tags and single tokens, with the columns or structures of a corpus."""
+    if not opening.lstrip().startswith("<") or not re.search(r"\S\t|\n<(?:s|p|text)[ >]", "\n" + opening):
+        return False
+    lines = [line.strip() for line in opening.splitlines()[:100] if line.strip()]
+    others = [line for line in lines if not re.fullmatch("<[^<]*>", line)]
+    tokens = sum(bool(re.fullmatch(r"(?:[^\s<]+|<)(?:\t.*)?", line)) for line in others)
+    return tokens > 0.9 * len(others)
 
 
 def reader(name: str) -> Callable[[Source], Iterator[Work]]:

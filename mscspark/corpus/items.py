@@ -13,21 +13,9 @@ from mscspark.settings import Reading
 TEXT_COLUMNS = ("text", "texts", "content", "contents", "body", "full_text", "raw_content", "sentence")
 ID_COLUMNS = ("id", "doc_id")
 MAX_FIELDS = 500
-"""In one JSON record, nested ones included."""
+"""In one JSON record."""
+NO_TREES = "has no dependency trees, which --parser input needs"
 NOT_DECODED = "holds bytes that are not in the file's encoding; name the right one with --encoding"
-
-TREE = pa.list_(
-    pa.struct(
-        [
-            ("start", pa.int64()),
-            ("end", pa.int64()),
-            ("upos", pa.string()),
-            ("tag", pa.string()),
-            ("head", pa.int32()),
-            ("relation", pa.string()),
-        ]
-    )
-)
 
 
 @dataclass(slots=True)

@@ -2,13 +2,13 @@
 
 import codecs
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from mscspark import storage
 from mscspark.corpus import annotations, archives, formats, shards
 from mscspark.corpus.files import File, describe, list_files
-from mscspark.corpus.items import Document, Item, Skip, find_column, listed
+from mscspark.corpus.items import Document, Item, Records, Skip, find_column, listed
 from mscspark.corpus.reading import items
 from mscspark.corpus.shards import Part, Shard
 from mscspark.errors import UsageError
@@ -78,43 +78,33 @@ def format_by_name(file: File, reading: Reading) -> str | None:
     return formats.by_suffix(archives.COMPRESSED_SUFFIX.sub("", file.location))
 
 
-def _column_names(item: Item) -> Sequence[str]:
-    if isinstance(item, Skip):
-        return item.columns or ()
-    return list(item.metadata) if isinstance(item, Document) else item.metadata.column_names
-
-
 def _check_columns(files: Sequence[File], root: int, reading: Reading) -> None:
     """Refuse a text or id column that none of the first tables has. Other files may well lack it."""
-    tables = [file for file in files if format_by_name(file, reading) in formats.TABULAR]
+    kinds = [format_by_name(file, reading) for file in files]
+    tables = [file for file, kind in zip(files, kinds, strict=True) if kind in formats.TABULAR]
     probed = (tables or files)[:_PROBED_FILES]
-    lacks_text: str | None = None
-    has_text, has_id = False, not reading.id_column
-    seen: dict[str, None] = {}
-    for file in probed:
-        found = items(Part(file.location, file.problem), root, replace(reading, any_language=True))
-        for origin, item in itertools.islice(found, _PROBED_ITEMS):
-            seen |= dict.fromkeys(_column_names(item))
-            if not isinstance(item, Skip):
-                has_text = True
-                has_id = has_id or find_column(list(seen), [reading.id_column or ""]) is not None
-                if has_id:
-                    return
-                if not isinstance(item, Document) or item.cut:
-                    break
-            elif item.columns is not None:
-                lacks_text = lacks_text or f"{origin.path}: {item.reason}"
+    lacks_text = lacks_id = None
+    for path, item in itertools.chain.from_iterable(_first_items(file, root, reading) for file in probed):
+        if isinstance(item, Skip):
+            if item.columns is not None:
+                lacks_text = lacks_text or f"{path}: {item.reason}"
+            continue
+        names = list(item.metadata) if isinstance(item, Document) else item.metadata.column_names
+        if not reading.id_column or find_column(names, [reading.id_column]) is not None:
+            return
+        lacks_id = lacks_id or f"{path}: has no column {reading.id_column!r} (its others: {listed(names)})"
     # A folder of texts may well hold a table that is not a corpus.
-    others = len(tables) < len(files) and any(
-        format_by_name(file, reading) != "binary" for file in set(files) - set(probed)
-    )
-    if not has_text and lacks_text and (reading.text_column or not others or len(tables) > _PROBED_FILES):
-        raise UsageError(lacks_text)
-    if has_text:
-        names = listed(list(seen))
-        raise UsageError(
-            f"{probed[0].location}: has no column {reading.id_column!r} (its other columns: {names})"
-        )
+    only_tables = len(probed) == len(files) or set(kinds) <= {*formats.TABULAR, "binary"}
+    if refusal := lacks_id or (lacks_text if reading.text_column or only_tables else None):
+        raise UsageError(refusal)
+
+
+def _first_items(file: File, root: int, reading: Reading) -> Iterator[tuple[str, Item]]:
+    found = items(Part(file.location, file.problem), root, replace(reading, any_language=True))
+    for origin, item in itertools.islice(found, _PROBED_ITEMS):
+        yield origin.path, item
+        if isinstance(item, Records) or (isinstance(item, Document) and item.cut):
+            return
 
 
 def _check_names(files: Sequence[File], reading: Reading) -> None:

@@ -8,7 +8,7 @@ from typing import IO
 
 from mscspark.corpus import archives, formats
 from mscspark.corpus.batches import Batch, Batcher, Origin
-from mscspark.corpus.items import Item, Skip, Work
+from mscspark.corpus.items import NO_TREES, Item, Skip, Work
 from mscspark.corpus.shards import Part, Shard
 from mscspark.corpus.source import Source, Span
 from mscspark.corpus.streams import BLOCK_BYTES, Stream, as_skip, cause, file_chunks, open_file
@@ -101,6 +101,8 @@ class _Walk:
 
     def _documents(self, origin: Origin, source: Source) -> Found:
         origin.format = formats.identify(source)
+        if self.trees and origin.format != "conllu":
+            raise InputError("", NO_TREES)
         work = None
         for work in formats.reader(origin.format)(source):
             for item in _done(work) if next(self.mine) else ():

@@ -87,38 +87,53 @@ def _work(file: File) -> int:
 
 
 def _divide(file: File, wanted: int, turns: int, reading: Reading) -> list[Part]:
+    """About `wanted` parts if they can be read independently, and otherwise at most `turns`."""
     try:
         with open_file(file.location) as opened:
             source = Source(file.location, Stream(file_chunks(opened)), reading, opened)
-            kind, places = _divisions(source)
+            name = _plain_format(source)
+            if _has_spans(source, name):
+                edges = [file.size * index // wanted for index in range(wanted + 1)]
+                return [
+                    Part(file.location, span=span, by_line=name != "text")
+                    for span in map(Span, edges, edges[1:])
+                ]
+            turns = max(
+                min(turns, 2 if _is_slow(source, name) else turns), min(wanted, _stretches(source, name))
+            )
     except Exception as error:
         if not is_damage(error):
             raise
         return [Part(file.location)]  # Reading will report it.
-    if kind:
-        edges = [file.size * index // wanted for index in range(wanted + 1)]
-        spans = map(Span, edges, edges[1:])
-        return [Part(file.location, span=span, by_line=kind == "lines") for span in spans]
-    turns = max(turns, min(wanted, places))
     return [Part(file.location, turn=turn, turns=turns) for turn in range(turns)]
 
 
-def _divisions(source: Source) -> tuple[str | None, int]:
-    """Whether spans can be of "lines" or "text", and if not, how many stretches can be read independently."""
-    from mscspark.corpus.readers import json, parquet, text
+def _plain_format(source: Source) -> str | None:
+    """The format of a file that is not packed."""
+    packed = archives.compression(source.head) or archives.is_tar(source.head) or archives.is_zip(source)
+    return None if packed else formats.identify(source)
 
-    if source.head.startswith(b"PK\3\4") and not archives.is_office(source):
-        return None, len(zipfile.ZipFile(source.seekable()).infolist())
-    if archives.compression(source.head) or archives.is_tar(source.head):
-        return None, 1
-    name = formats.identify(source)
-    if name == "parquet":
-        return None, parquet.row_groups(source)
-    if name == "text" and is_utf8(source.encoding) and not text.wrapper_length(source):
-        return "text", 1
-    if name in ("json", "jsonl") and is_utf8(source.encoding) and json.is_lines(source):
-        return "lines", 1
-    return None, 1
+
+def _has_spans(source: Source, name: str | None) -> bool:
+    from mscspark.corpus.readers import json, text
+
+    if name == "text":
+        return is_utf8(source.encoding) and not text.wrapper_length(source)
+    return name in ("json", "jsonl") and is_utf8(source.encoding) and json.is_lines(source)
+
+
+def _is_slow(source: Source, name: str | None) -> bool:
+    name = name or formats.by_suffix(archives.COMPRESSED_SUFFIX.sub("", source.name))
+    return name in formats.SLOW or archives.compression(source.head) in ("bz2", "lzma")
+
+
+def _stretches(source: Source, name: str | None) -> int:
+    """How many parts of a file can be reached without reading the others."""
+    from mscspark.corpus.readers import parquet
+
+    if archives.is_zip(source):
+        return len(zipfile.ZipFile(source.seekable()).infolist())
+    return parquet.row_groups(source) if name == "parquet" else 1
 
 
 def position(shards: Sequence[Shard], mapper: Callable[..., Iterable[Any]] = map) -> list[Shard]:

@@ -82,10 +82,13 @@ def test_a_bad_conllu_line_costs_only_itself(tmp_path):
     assert (result["text"], result["doc_id"], result.lines) == (["We may\n\nWe may"], ["a.txt"], [4])
 
 
-def test_a_text_without_a_parse_has_no_tree(tmp_path):
+def test_what_has_no_parse_is_skipped_when_trees_are_needed(tmp_path):
     write(tmp_path, "a.txt", "You may.")
-    write(tmp_path, "b.conllu", SECOND)
-    assert [tree is None for tree in read(tmp_path, trees=True)["tree"]] == [True, False]
+    write(tmp_path, "heads.conllu", SECOND.replace("dep", "_"))
+    write(tmp_path, "tags.conllu", conllu("1 We PRP _ _", "2 may MD _ _").replace("dep", "_"))
+    result = read(tmp_path, trees=True)
+    assert result["doc_id"] == ["heads.conllu"]
+    assert ["no dependency trees" in reason for _, reason in result.faults] == [True, True]
 
 
 @pytest.mark.parametrize("name", ["a.vrt", "a.txt", "a.xml", "vertical"])
@@ -109,6 +112,20 @@ def test_wikiextractor_documents_need_not_be_xml(tmp_path):
     result = read(write(tmp_path, "wiki_00", content))
     assert (result["text"], result.lines) == (["Can\n\nIf a < b & c, it may.", "Cut"], [6])
     assert result["metadata"][0] == {"id": "1", "url": "u?a&b", "title": 'The "Can"'}
+
+
+def test_stub_articles_are_not_taken_for_a_vertical(tmp_path):
+    stubs = '<doc id="1" url="u" title="Can">\nCan\n\n\n</doc>\n' * 30
+    assert (
+        read(write(tmp_path, "wiki_00", stubs + '<doc id="2" url="v">\nYou may.\n</doc>'))["text"][-1]
+        == "You may."
+    )
+
+
+@pytest.mark.parametrize("record", ['{"text": "You may."}\n', '<doc id="1" url="u">\nYou may.\n</doc>\n'])
+def test_a_file_that_starts_within_a_record_is_not_taken_for_prose(tmp_path, record):
+    result = read(write(tmp_path, "xab", (record * 3)[12:]))
+    assert (result["text"], result.lines) == (["You may."] * 2, [1])
 
 
 @pytest.mark.parametrize("mark", ["##", "@@"])

@@ -68,6 +68,13 @@ def test_values_keep_their_spelling(tmp_path):
     ]
 
 
+@pytest.mark.usefixtures("either_parser")
+def test_an_object_whose_keys_are_data_stays_whole(tmp_path):
+    counts = {f"w{n}": n for n in range(600)}
+    result = read(write(tmp_path, "a.jsonl", jsonl([{"text": "a", "counts": counts}])))
+    assert result["metadata"] == [{"counts": json.dumps(counts)}]
+
+
 BAD_LINES = [
     b'{"text": "cut', b"prose", b'{"text": null}', b'{"text": 5}', b'{"title": "x"}', b"7", b"null", b"[]",
     b'{"text": "\xff"}', b'{"text": "a", "x": ' + b"[" * 5000 + b"]" * 5000 + b"}",

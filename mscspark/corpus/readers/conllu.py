@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mscspark.corpus.items import TREE, Document, Item, Skip, Work
+from mscspark.corpus.items import NO_TREES, Document, Item, Skip, Work
 from mscspark.corpus.readers.tokens import Cells, Draft, joined, split_lines
 from mscspark.corpus.source import Source
 from mscspark.corpus.streams import BLOCK_BYTES, count_lines
+from mscspark.schema import TREE
 
 _ID, _FORM, _UPOS, _XPOS, _HEAD, _RELATION, _MISC = 0, 1, 3, 4, 6, 7, 9
 _DOCUMENT_COMMENT = r"^#\s*(?:newdoc\b|meta::)"
@@ -68,8 +69,19 @@ def _finished(draft: _Draft, keep: bool = False) -> Iterator[Item]:
         yield text
     elif text or keep or draft.opened:
         tree = pa.concat_arrays(draft.trees) if draft.trees else None
-        parsed = tree is not None and pc.any(pc.not_equal(tree.field("relation"), "_")).as_py()
-        yield Document(text.rstrip("\n"), draft.line, draft.metadata, tree=tree if parsed else None)
+        if tree is not None and not _is_parsed(tree):
+            yield Skip(NO_TREES, draft.line)
+        else:
+            yield Document(text.rstrip("\n"), draft.line, draft.metadata, tree=tree)
+
+
+def _is_parsed(tree: pa.Array) -> bool:
+    """Whether any word has a head or, as in sentences of one word, a relation."""
+    return bool(
+        pc.any(
+            pc.or_(pc.greater_equal(tree.field("head"), 0), pc.not_equal(tree.field("relation"), "_"))
+        ).as_py()
+    )
 
 
 def _sentence_blocks(source: Source) -> Iterator[tuple[int, bytes] | Skip]:

@@ -93,6 +93,8 @@ def _fields(value: Value) -> tuple[int, Fields] | Skip:
         fields = dict(_flat(record))
     except RecursionError:
         return Skip(TOO_DEEP, line)
+    # So many keys are data, such as word counts, and stay together as JSON text.
+    fields = fields if len(fields) <= MAX_FIELDS else record
     return (line, fields) if len(fields) <= MAX_FIELDS else Skip(f"has more than {MAX_FIELDS} fields", line)
 
 
@@ -136,7 +138,7 @@ def _document(text: Any, line: int, fields: Fields, column: str) -> Document | S
 
 
 def _cell(value: Any) -> Any:
-    value = metadata.as_json(value) if isinstance(value, list) else value
+    value = metadata.as_json(value) if isinstance(value, list | dict) else value
     return _whole(value) if isinstance(value, str) else value
 
 
