@@ -20,6 +20,7 @@ COMMANDS = (
     "vectors",
     "diagram",
     "reproduce",
+    "train-parser",
 )
 
 
@@ -41,7 +42,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         rich_markup_mode=None,
     )
     for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
-        app.command(name)(import_module(f"mscspark.cli.{name}").command)
+        app.command(name)(import_module(f"mscspark.cli.{name.replace('-', '_')}").command)
     try:
         app(arguments, prog_name="mscspark")
     except MscsparkError as error:

@@ -70,7 +70,7 @@ class Teacher(nn.Module):
 
 def loaded(prepare: Callable[[Indices], Any], batches: list[Indices]) -> Iterable[Any]:
     """`prepare` of each batch, made ahead on spare cores."""
-    workers = min(6, (os.cpu_count() or 1) // 3)
+    workers = min(10, os.cpu_count() or 1) if torch.cuda.is_available() else 0
     return DataLoader(batches, batch_size=None, collate_fn=prepare, num_workers=workers)
 
 
