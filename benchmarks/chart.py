@@ -41,15 +41,16 @@ def draw(tables: dict[str, list[Row]], file: Path) -> None:
     ):
         _panel(axes, title, points)
     for _, row in list(senses.values())[:1]:
-        axes.axhline(row["Majority"], color=_OTHERS, linestyle=":", label="each modal's commonest sense")
-        axes.legend(frameon=False, loc="center right")
+        axes.axhline(row["Majority"], color=_OTHERS, linestyle=":")
+        place = {"transform": axes.get_yaxis_transform(), "va": "bottom", "color": _OTHERS}
+        axes.text(0.02, row["Majority"], "each modal's commonest sense", **place)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "mscspark"}):
         figure.savefig(file, metadata={"Date": None})
 
 
 def _panel(axes: Axes, title: str, points: Points) -> None:
     axes.set_xscale("log")
-    for rank, (name, point) in enumerate(sorted(points.items(), key=lambda item: item[1])):
+    for rank, (name, point) in enumerate(sorted(points.items(), key=lambda item: -item[1][1])):
         colour = _OURS if name in ("built-in", "fast model") else _OTHERS
         axes.plot(*point, "o", color=colour, markersize=8)
         # Neighbours take turns above and below, so that their names do not collide.
