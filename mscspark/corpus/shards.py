@@ -157,24 +157,26 @@ def _measure(part: Part) -> tuple[int, int, int]:
     """Where a span really starts and ends, and how many lines or characters it holds."""
     assert part.span
     with open_file(part.location) as file:
-        start, end = (_boundary(file, at, part.by_line) for at in (part.span.start, part.span.end))
+        start = _boundary(file, part.span.start, part.by_line, give_up=part.span.end)
+        end = _boundary(file, part.span.end, part.by_line) if start < part.span.end else start
         chunks = unix_lines(file_chunks(file, start, end))
         if part.by_line:
             return start, end, sum(map(count_lines, chunks))
         return start, end, sum(map(len, codecs.iterdecode(chunks, "utf-8", "replace")))
 
 
-def _boundary(file: IO[bytes], at: int, by_line: bool) -> int:
+def _boundary(file: IO[bytes], at: int, by_line: bool, give_up: float = math.inf) -> int:
     """The first place from `at` on that starts a line, or else a character, and is past a byte-order mark."""
     if at <= len(codecs.BOM_UTF8):
         file.seek(0)
         return len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0
-    pattern = re.compile(rb"(?<=[\r\n])[^\n]" if by_line else rb"(?s)(?<=.)[^\n\x80-\xbf]")
-    while True:
+    pattern = re.compile(rb"[\r\n][^\n]" if by_line else rb"(?s).[^\n\x80-\xbf]")
+    while at < give_up:
         file.seek(at - 1)
-        data = file.read(1 << 16)
-        if found := pattern.search(data):
-            return at - 1 + found.start()
+        data = file.read(1 << 18)
         if len(data) < 2:
             return at - 1 + len(data)
+        if (not by_line or b"\n" in data or b"\r" in data) and (found := pattern.search(data)):
+            return at + found.start()
         at += len(data) - 1
+    return at

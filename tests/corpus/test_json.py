@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mscspark.corpus import streams
+from mscspark.corpus.readers import json as json_reader
 from mscspark.corpus.readers import json_lines
 from tests.corpus.helpers import jsonl, read, write
 
@@ -107,6 +108,16 @@ def test_an_array_is_read_across_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "BLOCK_BYTES", 7)
     result = read(write(tmp_path, "a.json", json.dumps(RECORDS, indent=2)))
     assert (result["text"], result["record"], result.skipped) == (TEXTS, [2, 13, 24], [])
+
+
+def test_a_very_long_record_is_read_like_any_other(tmp_path, monkeypatch):
+    text = 'You "may" \\ é😀\n' * 90_000
+    lines = [json.dumps({"a": {"n": 1}, "text": text}), '{"text": "b"}', json.dumps({"text": "c", "x": text})]
+    path = write(tmp_path, "a.jsonl", "\n".join(lines))
+    usual = read(path)
+    monkeypatch.setattr(json_reader, "_LONG_BYTES", 1000)
+    assert usual["text"] == [text, "b", "c"]
+    assert read(path, shard_mb=0.5).documents == usual.documents
 
 
 def test_a_record_past_the_limit_is_skipped(tmp_path):

@@ -146,7 +146,8 @@ class _Scanner:
         size = min(BLOCK_BYTES, limit)
         while data := stream.peek(size):
             last = len(data) < size
-            data = data + b"\n" if last else data.removesuffix(b"\r")
+            if not data.endswith(b"\n"):
+                data = data + b"\n" if last else data.removesuffix(b"\r")
             if size > limit and not _LINE.match(data):
                 yield too_large(self._source.reading, self._line)
                 while (data := stream.peek(BLOCK_BYTES)) and not (line := _LINE.match(data)):
@@ -158,7 +159,10 @@ class _Scanner:
             size = min(BLOCK_BYTES, limit) if at else min(size * 2, limit + 1)
 
     def _scan(self, data: bytes, last: bool, patient: bool) -> Generator[_Block | Skip, None, int]:
-        """Yield what is complete in the data, and return how much of it that was."""
+        """Yield what is complete in the data, and return how much of it that was.
+
+        Unless `patient`, a record that fills the data and is still unfinished counts as damaged.
+        """
         records, starts = [], []
         faults: list[tuple[int, str]] = []
         record: bytes | str
@@ -170,9 +174,7 @@ class _Scanner:
             elif match := self._blank.match(data, at):
                 at = match.end()
                 continue
-            elif (
-                not last and (at or patient) and (self._is_unfinished(data, at) or not _LINE.match(data, at))
-            ):
+            elif not last and (at or patient) and self._is_unfinished(data, at):
                 break
             else:
                 record, end = self._mended(data, at, last)
@@ -187,11 +189,13 @@ class _Scanner:
         yield from (
             Skip(reason, self._line + int(np.searchsorted(breaks, start))) for start, reason in faults
         )
-        yield from self._valid(records, self._line + np.searchsorted(breaks, starts), data[:at])
+        yield from self._valid(records, self._line + np.searchsorted(breaks, starts), memoryview(data)[:at])
         self._line += len(breaks)
         return at
 
-    def _valid(self, records: list[bytes], lines: NDArray[np.int64], data: bytes) -> Iterator[_Block | Skip]:
+    def _valid(
+        self, records: list[bytes], lines: NDArray[np.int64], data: memoryview
+    ) -> Iterator[_Block | Skip]:
         if not _is_utf8(data):
             valid = np.array([_is_utf8(record) for record in records], bool)
             yield from (Skip(NOT_DECODED, line) for line in lines[~valid].tolist())
@@ -211,7 +215,7 @@ class _Scanner:
         mark = re.escape(self._layout.delimiter.encode())
         cell = rb'(?: *%b *|(?! *")[^%b\r\n]*+)' % (_QUOTED, mark)
         pattern = rb'(?:%b%b)*+(?:%b| *"[^"]*+(?:""[^"]*+)*+)\Z' % (cell, mark, cell)
-        return re.compile(pattern).match(data, at) is not None
+        return re.compile(pattern).match(data, at) is not None or not _LINE.match(data, at)
 
     def _mended(self, data: bytes, at: int, last: bool) -> tuple[bytes | str, int]:
         """An irregular record rewritten as a sound one, or else why it cannot be; and its end."""
@@ -227,18 +231,15 @@ class _Scanner:
             if not last and self._is_unfinished(data, at):
                 return "has a quote that is not closed, or " + too_large(self._source.reading).reason, end
             return "has a quote that is not closed, or a stray one within a quoted cell", end
-        if any(cell.strip() for cell in cells[width:]) or len(cells) < (
-            width if self._lost else layout.needed
-        ):
-            return (
-                f"has {len(cells)} {'cell' if len(cells) == 1 else 'cells'}, but the header has {width}",
-                line.end(),
-            )
+        needed = width if self._lost else layout.needed
+        if len(cells) < needed or any(cell.strip() for cell in cells[width:]):
+            count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
+            return f"has {count}, but the header has {width}", line.end()
         cells = (cells + [b""] * width)[:width]
         return mark.join(b'"%b"' % cell.replace(b'"', b'""') for cell in cells) + b"\n", end
 
 
-def _is_utf8(data: bytes) -> bool:
+def _is_utf8(data: bytes | memoryview) -> bool:
     try:
         pa.Array.from_buffers(
             pa.large_string(), 1, [None, pa.py_buffer(np.array([0, len(data)])), pa.py_buffer(data)]

@@ -1,16 +1,21 @@
 """JSON: an object on each line, an array of objects, or objects one after another."""
 
 import itertools
+import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from mscspark.corpus import metadata
 from mscspark.corpus.items import (
     MAX_FIELDS,
     Document,
     Item,
+    Records,
     Skip,
     Work,
     find_column,
@@ -20,9 +25,13 @@ from mscspark.corpus.items import (
 from mscspark.corpus.readers.json_lines import BlockParser
 from mscspark.corpus.readers.json_values import TOO_DEEP, Streamed, Value, in_lines, is_encodable
 from mscspark.corpus.source import Source
-from mscspark.corpus.streams import HEAD_BYTES
+from mscspark.corpus.streams import HEAD_BYTES, MB
 
 MAX_DEPTH = 100
+_LONG_BYTES = 8 * MB
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
+_UP_TO_SPACE = re.compile(rb"(?s).{1,1000000}[^ ]*")
+_STAND_IN = "\0long text"
 
 Fields = dict[str, Any]
 
@@ -60,6 +69,11 @@ def rows(source: Source) -> Iterator[tuple[int, Fields] | Skip]:
 
 
 def _block(parser: BlockParser, source: Source, first: int, block: bytes) -> Iterator[Item]:
+    if (end := block.find(b"\n") + 1) > _LONG_BYTES and (
+        long := _long_record(first, memoryview(block)[:end], source)
+    ):
+        yield long
+        first, block = first + 1, block[end:]
     if records := parser.records(first, block):
         yield records
         return
@@ -71,6 +85,27 @@ def _block(parser: BlockParser, source: Source, first: int, block: bytes) -> Ite
             if isinstance(item, Document) and len(found) > 1:
                 item.number = f"{line}.{place}"
             yield item
+
+
+def _long_record(line: int, data: memoryview, source: Source) -> Records | None:
+    """A very long record, if its text is its longest string. Parsed whole, it takes ten times its size."""
+    start, end = max(
+        (m.span() for m in _STRING.finditer(data)), key=lambda span: span[1] - span[0], default=(0, 0)
+    )
+    rest = b"".join([data[:start], json.dumps(_STAND_IN).encode(), data[end:]])
+    found = list(_documents(in_lines(line, rest), source))
+    if len(found) != 1 or not isinstance(document := found[0], Document) or document.text != _STAND_IN:
+        return None
+    text = bytearray()
+    try:
+        # A space is never within an escape or a character.
+        for part in _UP_TO_SPACE.finditer(data, start + 1, end - 1):
+            text += _whole(json.loads(f'"{part[0].decode()}"', strict=False)).encode()
+    except ValueError:
+        return None
+    edges = pa.py_buffer(np.array([0, len(text)], np.int32))
+    texts = pa.chunked_array([pa.Array.from_buffers(pa.string(), 1, [None, edges, pa.py_buffer(text)])])
+    return Records(texts, metadata.from_rows([document.metadata]), np.array([line]), np.array([line]))
 
 
 def _flat(value: Fields, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
