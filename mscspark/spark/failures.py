@@ -12,6 +12,10 @@ from mscspark import errors
 _PYTHON_ERROR = re.compile(r"^ *([\w.]+(?:Error|Exception|Invalid)): (.+)$", re.MULTILINE)
 
 
+class SparkError(errors.MscsparkError):
+    """Spark or one of its tasks failed, for a cause that may pass."""
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     """Raise a failure of Spark or of a task as an `MscsparkError`."""
@@ -20,7 +24,7 @@ def explained() -> Iterator[None]:
     except (Py4JJavaError, PySparkException) as error:
         raise _explain(str(error)) from error
     except (Py4JError, ConnectionRefusedError) as error:
-        raise errors.MscsparkError("Spark's Java process ended unexpectedly") from error
+        raise SparkError("Spark's Java process ended unexpectedly") from error
 
 
 def _explain(trace: str) -> errors.MscsparkError:
@@ -28,9 +32,9 @@ def _explain(trace: str) -> errors.MscsparkError:
     if raised := traceback and _PYTHON_ERROR.findall(python.partition("\n\tat ")[0]):
         kind, message = raised[-1]
         if kind == f"{errors.__name__}.MscsparkError":
-            return errors.MscsparkError(message)
+            return SparkError(message)
         if kind.startswith(errors.__name__):
             return errors.UsageError(message)
-        return errors.MscsparkError(f"a Spark task failed: {kind}: {message}")
+        return SparkError(f"a Spark task failed: {kind}: {message}")
     lines = [line for line in trace.splitlines() if line and not line.startswith("An error occurred while")]
-    return errors.MscsparkError(f"Spark failed: {lines[0].removeprefix(': ')[:500]}")
+    return SparkError(f"Spark failed: {lines[0].removeprefix(': ')[:500]}")

@@ -16,6 +16,7 @@ from mscspark.corpus.archives import ARCHIVE_SUFFIX
 from mscspark.errors import MscsparkError, UsageError
 from mscspark.settings import Labelling, Reading, Running
 from mscspark.spark import parts, tables
+from mscspark.spark.failures import SparkError
 from mscspark.spark.folder import Folder
 from mscspark.spark.identity import identity
 from mscspark.spark.model import Model
@@ -133,7 +134,7 @@ def prepare(request: Request) -> Iterator[Job]:
         from mscspark.spark import nlp
 
         running = replace(running, spark=nlp.with_jar(running.spark))
-    with _storage_errors(request.out), ExitStack() as stack:
+    with _failures(request.out), ExitStack() as stack:
         own = session(
             running.master, name="mscspark label", properties=running.spark, verbose=running.verbose
         )
@@ -172,8 +173,9 @@ def _refuse_own_tables(request: Request) -> None:
 
 
 @contextmanager
-def _storage_errors(out: str) -> Iterator[None]:
+def _failures(out: str) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise MscsparkError(f"{out} was not finished: {' '.join(str(error).split())}") from error
+    except (OSError, SparkError) as error:
+        cause = " ".join(str(error).split())
+        raise MscsparkError(f"{out} is unfinished (repeat the command to resume): {cause}") from error

@@ -79,20 +79,25 @@ def _start(name: str, given: dict[str, str], verbose: bool) -> SparkSession:
         conf.setIfMissing(key, value)
     if local or not submitted:
         os.environ.setdefault("PYSPARK_PYTHON", conf.get("spark.pyspark.python") or sys.executable)
-    if submitted and not verbose and _logs_by_default():
-        conf.setIfMissing("spark.log.level", "ERROR")
+    if submitted and not verbose and not conf.contains("spark.log.level"):
+        _quieten(conf)
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
     if local and not conf.contains("spark.sql.shuffle.partitions"):
         spark.conf.set("spark.sql.shuffle.partitions", spark.sparkContext.defaultParallelism)
     return spark
 
 
-def _logs_by_default() -> bool:
-    """Whether the site has no log4j settings of its own."""
+def _quieten(conf: SparkConf) -> None:
+    """Log only errors, unless the site has log4j settings of its own."""
     jvm: Any = SparkContext._jvm
     own = jvm.Thread.currentThread().getContextClassLoader().getResource("log4j2.properties")
     named = (jvm.System.getProperty(f"log4j{version}.configurationFile") for version in ("", "2"))
-    return own is None and not any(named)
+    if own is None and not any(named):
+        conf.set("spark.log.level", "ERROR")
+        # That setting takes hold only after the context's first lines. Spark's first use of its log
+        # would undo a level set now, so it is brought forward.
+        jvm.org.apache.spark.SparkConf().initializeLogIfNecessary(False, True)
+        jvm.org.apache.log4j.LogManager.getRootLogger().setLevel(jvm.org.apache.log4j.Level.ERROR)
 
 
 def _launch(given: dict[str, str], submitted: bool, verbose: bool) -> Any:

@@ -1,7 +1,7 @@
 """Folders of Parquet as DataFrames, on any file system.
 
-Local folders go through Spark's own reader and writer. The others go through `storage` as Arrow batches, so
-that a cluster needs no connector jar and no second set of keys.
+Plainly named local folders go through Spark's own reader and writer. The others go through `storage` as
+Arrow batches, so that a cluster needs no connector jar and no second set of keys.
 """
 
 import re
@@ -20,8 +20,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _FILE_BYTES = 128 << 20
-# Spark would read `b[1]` as a pattern that matches `b1`, and Hadoop's escapes fail beside a colon.
-_PATTERN = re.compile(r"[][{}*?\\]")
 
 
 def portable(function: Callable[P, T]) -> Callable[P, T]:
@@ -51,8 +49,9 @@ def read(spark: SparkSession, folder: str, schema: pa.Schema | None = None) -> D
 def read_files(spark: SparkSession, files: Sequence[str], schema: pa.Schema) -> DataFrame:
     """The columns of `schema` in some Parquet files."""
     struct = from_arrow_schema(schema)
-    if not any(storage.is_remote(file) or _PATTERN.search(storage.absolute(file)) for file in files):
-        return spark.read.schema(struct).parquet(*map(_local_url, files))
+    if all(map(_suits_hadoop, files)):
+        strict = spark.read.options(ignoreMissingFiles=False, ignoreCorruptFiles=False)
+        return strict.schema(struct).parquet(*map(_local_url, files))
     wanted = to_arrow_schema(struct)
 
     def load(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -68,7 +67,7 @@ def read_files(spark: SparkSession, files: Sequence[str], schema: pa.Schema) -> 
 
 def write(frame: DataFrame, folder: str) -> None:
     """Write a table into a folder that does not exist yet: one Parquet file or more, and nothing else."""
-    if not storage.is_remote(folder):
+    if _suits_hadoop(folder):
         frame.write.parquet(_local_url(folder), compression="snappy")
         filesystem = storage.locate(folder)[0]
         for entry in storage.entries(folder):
@@ -106,6 +105,12 @@ def _gather(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
             held, size = [], 0
     if held:
         yield pa.Table.from_batches(held)
+
+
+def _suits_hadoop(path: str) -> bool:
+    """Spark reads `b[1]` as a pattern that matches `b1`, and in the C locale Java cannot name `café`."""
+    name = storage.absolute(path)
+    return not storage.is_remote(path) and name.isascii() and not re.search(r"[][{}*?\\]", name)
 
 
 def _local_url(path: str) -> str:

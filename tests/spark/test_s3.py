@@ -1,4 +1,5 @@
 import pytest
+from pyarrow import fs
 
 from mscspark import storage
 from mscspark.errors import MscsparkError, UsageError
@@ -27,7 +28,11 @@ def test_input_output_and_model_on_s3_with_a_resume_and_an_overwrite(cli, s3, cl
     storage.write_bytes(f"{out}/notes.txt", b"mine")
     assert cli("label", f"{s3}/in/0.jsonl", "-o", out, "--overwrite").code == 0
     assert len(Output.open(out).table("documents")) == 40
-    assert {entry.base_name for entry in storage.entries(out)} == {*TABLES, "run.json", "notes.txt"}
+    filesystem, root = storage.locate(out)
+    files = [
+        info.path for info in filesystem.get_file_info(fs.FileSelector(root, recursive=True)) if info.is_file
+    ]
+    assert {path.split("/")[2] for path in files} == {*TABLES, "run.json", "notes.txt"}
 
 
 def test_a_wrong_key_is_one_line_without_the_key(cli, spark, s3, tmp_path):

@@ -8,7 +8,7 @@ from mscspark.spark.failures import explained
 from mscspark.spark.session import session
 
 
-@pytest.mark.parametrize("name", ["b[1]", "id=a b: 100%20 #é", "a: {c,d} *?\\"])
+@pytest.mark.parametrize("name", ["b[1]", "id=a b: 100%20 #", "é: {c,d} *?\\"])
 def test_a_folder_is_named_literally(spark, tmp_path, name):
     tables.write(spark.range(7), f"{tmp_path}/b1/t")
     tables.write(spark.range(3), f"{tmp_path}/{name}/t")
