@@ -13,12 +13,8 @@ from pyarrow import fs
 
 from mscspark import storage
 from mscspark.clauses import CENTRAL_MODALS
-from mscspark.corpus import Table, read_table
-from mscspark.corpus.items import Skip
-from mscspark.corpus.source import Source
-from mscspark.corpus.streams import Stream
+from mscspark.corpus import Table, read_table, read_text
 from mscspark.errors import InputError
-from mscspark.settings import Reading
 from mscspark.training.items import NOT_A_MODAL, Item
 
 _COLUMNS = ("text", "start", "end", "sense", "fine_sense", "modal", "doc_id", "genre")
@@ -75,7 +71,8 @@ def _files(path: str) -> Iterator[str]:
 
 def _read(path: str) -> list[Item]:
     if not _TABLE_NAME.search(path):
-        lines = _lines(path)
+        numbered = enumerate(read_text(path).split("\n"), 1)
+        lines = [(number, line.rstrip()) for number, line in numbered if line.strip()]
         if not any(_HEADER.search(line) and not _is_tabbed(line) for _, line in lines[:10]):
             return _tab_items(path, lines)
     table = _table(path)
@@ -145,22 +142,6 @@ def _unmarked(item: Item) -> Item:
         return item
     start, end = marks[0].span()
     return replace(item, text=item.text[:start] + marks[0][1] + item.text[end:], span=(start, end - 4))
-
-
-def _lines(path: str) -> list[tuple[int, str]]:
-    system, inner = storage.locate(path)
-    try:
-        with system.open_input_stream(inner) as stream:
-            data = stream.read()
-    except OSError as error:
-        raise InputError(path, f"cannot be read: {error}") from error
-    lines = []
-    for section in Source(path, Stream([data]), Reading()).sections(re.compile(rb"\n(?=.)")):
-        if isinstance(section, Skip):
-            raise InputError(path, section.reason, section.record)
-        if section[1].strip():
-            lines.append((section[0], section[1].rstrip()))
-    return lines
 
 
 def _is_tabbed(line: str) -> bool:

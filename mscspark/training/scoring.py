@@ -89,9 +89,13 @@ def score(
         random = np.random.default_rng(0)
         draws = (random.exponential(size=group.max() + 1) for _ in range(resamples))
         resampled = _Counts(*np.stack([count(weight * draw[group]) for draw in draws], axis=1))
+        # Half an item right and half wrong (Jeffreys's prior), or a perfect score would seem certain.
+        right, wrong = random.gamma(0.5, size=(2, resamples, 1))
+        sizes = np.append(items, len(gold))
         for measure, values in resampled.measures(main).items():
-            for row, own in zip(rows, values.T, strict=True):
-                row[f"{measure}_interval"] = np.percentile(own, [2.5, 97.5]).tolist()
+            bounds = np.percentile((values * sizes + right) / (sizes + right + wrong), [2.5, 97.5], axis=0)
+            for row, (low, high) in zip(rows, bounds.T.tolist(), strict=True):
+                row[f"{measure}_interval"] = [min(low, row[measure]), max(high, row[measure])]
 
     by_modal = {
         name: {"items": int(n), **row, "confusions": {}}

@@ -49,7 +49,12 @@ def test_intervals_are_binomial_for_lone_items_and_wider_for_documents():
 def test_rare_senses_do_not_push_the_macro_f1_interval_upward():
     result = score(["a"] * 100 + list("bcdef"), ["a"] * 105, ["can"] * 105)
     low, high = result["macro_f1_interval"]
-    assert low < result["macro_f1"] < high < 1 / 6
+    assert low < result["macro_f1"] < high < 0.2
+
+
+def test_a_perfect_score_gets_the_jeffreys_interval():
+    result = score(["a"] * 100, ["a"] * 100, ["can"] * 100)
+    assert result["accuracy_interval"] == pytest.approx([0.975, 1], abs=0.005)
 
 
 def test_mcnemar_is_the_exact_binomial_test():
