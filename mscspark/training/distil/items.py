@@ -11,18 +11,15 @@ import pyarrow.compute as pc
 import pyarrow.json
 from numpy.typing import NDArray
 
-from mscspark.clauses import CENTRAL_MODALS, TAGS
+from mscspark.clauses import CENTRAL_MODALS, LEFT, RIGHT, TAGS, WIDTH
 from mscspark.grammar.candidates import find_candidates
 from mscspark.grammar.characters import Indices
-from mscspark.grammar.tokens import Tokens, tokenise
+from mscspark.grammar.tokens import SHAPES, Tokens, tokenise
 from mscspark.training.distil.network import FINE_SENSES
 from mscspark.training.distil.rewrites import REWRITES, Rewrite
 from mscspark.training.treebank import read_paragraphs
 from mscspark.vocabulary import Vocabulary
 
-WIDE_LEFT, WIDE_RIGHT = 32, 20
-"""The teacher's window, in our tokens."""
-WIDE = WIDE_LEFT + 1 + WIDE_RIGHT
 UNKNOWN = -100
 """The label that torch's losses pass over."""
 
@@ -31,7 +28,7 @@ _NO_WORDS = Vocabulary.of([])
 
 @dataclass(frozen=True)
 class Gold:
-    """Items with labels. Pointers are columns of the teacher's window, the marked token's own for none."""
+    """Items with labels. Pointers are columns of the window, the marked token's own for none."""
 
     items: pa.Table
     senses: NDArray[np.bool_]
@@ -42,7 +39,7 @@ class Gold:
     @classmethod
     def of_senses(cls, items: pa.Table, names: list[str]) -> "Gold":
         senses = np.array(names)[:, None] == np.array(FINE_SENSES)
-        return cls(items, senses, np.full((len(items), WIDE), UNKNOWN), np.full((len(items), 2), UNKNOWN))
+        return cls(items, senses, np.full((len(items), WIDTH), UNKNOWN), np.full((len(items), 2), UNKNOWN))
 
     @classmethod
     def concat(cls, parts: list["Gold"]) -> "Gold":
@@ -72,7 +69,7 @@ def locate(items: pa.Table) -> tuple[Tokens, Indices]:
 
 
 def _surroundings(tokens: Tokens, at: Indices, length: int = 1) -> tuple[pa.Array, pa.Array]:
-    windows, slices = tokens.windows(at, WIDE_LEFT, WIDE_RIGHT), tokens.characters.slices
+    windows, slices = tokens.windows(at, LEFT, RIGHT), tokens.characters.slices
     stops = tokens.stops(at + length - 1)
     left, right = (
         slices(tokens.starts[windows.first], tokens.starts[at]),
@@ -155,14 +152,14 @@ def tree_items(path: Path) -> tuple[Gold, Gold]:
     finite = np.setdiff1d(ours[np.isin(gold_tags, ["VBD", "VBP", "VBZ"])], candidates.tokens)
     at = np.concatenate([candidates.tokens, finite])
     windows, wide = (
-        tokens.windows(at, WIDE_LEFT, WIDE_RIGHT),
-        at[:, None] + np.arange(-WIDE_LEFT, WIDE_RIGHT + 1),
+        tokens.windows(at, LEFT, RIGHT),
+        at[:, None] + np.arange(-LEFT, RIGHT + 1),
     )
     trees, firsts = (
         [paragraph.tree() for paragraph in paragraphs],
         np.searchsorted(text, np.arange(len(paragraphs))),
     )
-    pointers = np.full((len(at), 2), WIDE_LEFT)
+    pointers = np.full((len(at), 2), LEFT)
     for row, gold in enumerate(theirs[at]):
         first = firsts[text[gold]]
         for role, target in enumerate(trees[text[gold]].verb_and_subject(gold - first)):
@@ -180,3 +177,17 @@ def tree_items(path: Path) -> tuple[Gold, Gold]:
         pointers,
     )
     return gold.take(np.arange(len(candidates.tokens))), gold.take(np.arange(len(candidates.tokens), len(at)))
+
+
+def by_priority(table: pa.Table, seed: int) -> pa.Table:
+    """Shuffled so that any first part is a good sample: rare forms early, and natural text before made."""
+    forms = []
+    for first in range(0, len(table), 100_000):
+        tokens, at = locate(table[first : first + 100_000])
+        types = tokens.ids[at]
+        forms.append(tokens.types.keys[types] + (tokens.types.shapes[types] > SHAPES.index("lower")))
+    _, form, counts = np.unique(np.concatenate(forms), return_inverse=True, return_counts=True)
+    kinds = table["kind"].to_numpy()
+    weights = np.select([kinds == "made", kinds == "gold", kinds == "held out"], [0.3, 1000, 2], 1)
+    weights *= np.maximum(counts[form], 3000) ** -0.4
+    return table.take(np.argsort(np.random.default_rng(seed).exponential(size=len(table)) / weights))

@@ -17,12 +17,16 @@ from mscspark.models.transformer import Transformer, marked_texts
 from mscspark.training.distil import export, items, student, teacher
 from mscspark.training.distil.items import Gold
 from mscspark.training.distil.network import FINE_SENSES, Network, Shape
+from mscspark.training.distil.quantised import in_int8
 from mscspark.training.distil.teacher import Labels
 from mscspark.training.transformer import adapt
 
 log = logging.getLogger(__name__)
 
-TEACHER = "FacebookAI/roberta-large"
+TEACHER = "FacebookAI/roberta-base"
+_CHUNK = 4000
+_GOLD_SHARES = (0.04, 0.04, 0.06)
+"""How often the student sees sense items, treebank modals and other verbs, beside the teacher's items."""
 _HELD_OUT_LOT = 2
 """Documents that no student sees, so that their labels can fit and calibrate the SVMs."""
 
@@ -40,14 +44,13 @@ def _usable_corpus(data: Path) -> pa.Table:
     return corpus.filter(corpus["lot"].to_numpy() % 12 >= 2)
 
 
-def _labels(work: Path) -> Labels:
-    """The teachers' mean sense probabilities, with the tags and pointers of each in turn."""
-    each = [Labels(**np.load(path)) for path in sorted(work.glob("labels-*.npz"))]
-    turn = np.arange(len(each[0].senses))
-    tags, pointers = (np.stack([labels[part] for labels in each])[turn % len(each), turn] for part in (1, 2))
-    return Labels(
-        np.mean([labels.senses for labels in each], 0, np.float32).round().astype(np.uint8), tags, pointers
-    )
+def _taught(work: Path) -> tuple[pa.Table, Labels]:
+    """The items that the teacher has labelled so far, and its labels."""
+    table = pq.read_table(work / "items.parquet")
+    firsts = sorted(int(path.stem) for path in (work / "labels").glob("*.npz"))
+    chunks = [Labels(**np.load(work / "labels" / f"{first}.npz")) for first in firsts]
+    labels = Labels(*map(np.concatenate, zip(*chunks, strict=True)))
+    return pa.concat_tables(table[first : first + _CHUNK] for first in firsts), labels
 
 
 def words(data: Path, work: Path, seed: int = 0) -> None:
@@ -61,7 +64,7 @@ def words(data: Path, work: Path, seed: int = 0) -> None:
 
 
 def gather(data: Path, work: Path, seed: int = 0, share: float = 1.0) -> None:
-    """Cut out the items that the teachers will label. SHARE below 1 makes a trial run."""
+    """Cut out the items that the teacher will label. SHARE below 1 makes a trial run."""
     corpus = _usable_corpus(data)
     corpus = corpus.filter(np.random.default_rng(seed).random(len(corpus)) < share)
     held_out = corpus["lot"].to_numpy() == _HELD_OUT_LOT
@@ -74,26 +77,47 @@ def gather(data: Path, work: Path, seed: int = 0, share: float = 1.0) -> None:
     }
     log.info("items: %s", {kind: len(table) for kind, table in kinds.items()})
     tables = [table.append_column("kind", pa.repeat(kind, len(table))) for kind, table in kinds.items()]
-    pq.write_table(pa.concat_tables(tables), work / "items.parquet")
+    pq.write_table(items.by_priority(pa.concat_tables(tables), seed), work / "items.parquet")
 
 
-def teach(data: Path, work: Path, seed: int = 0, encoder: str = TEACHER, share: float = 1.0) -> None:
-    """Fine-tune a teacher and label the items. Run with several seeds for an ensemble."""
-    modals, verbs = _trees(data, "train")
-    look_alikes = items.made_look_alikes(_usable_corpus(data)["text"][seed::6], seed, 100)
-    gold = Gold.concat([_senses(data, "train")] * 4 + [modals] * 4 + [verbs, look_alikes])
-    gold = gold.take(np.random.default_rng(seed).permutation(len(gold.items))[: int(share * len(gold.items))])
-    model = teacher.train(encoder, gold, seed)
-    for name, dev in (("senses", _senses(data, "dev")), ("treebank", _trees(data, "dev")[0])):
-        log.info(
-            "teacher %d, %s dev: %s", seed, name, teacher.agreement(teacher.label(model, dev.items), dev)
+def teach(
+    data: Path,
+    work: Path,
+    encoder: str = TEACHER,
+    frozen_layers: int = 3,
+    epochs: int = 2,
+    rate: float = 7e-5,
+    count: int = 2_000_000,
+    seed: int = 0,
+) -> None:
+    """Fine-tune the teacher, and label the first COUNT items. A repeated run goes on where it stopped."""
+    torch.manual_seed(seed)
+    model, saved = teacher.Teacher(encoder, frozen_layers), work / "teacher.pt"
+    if not saved.exists():
+        modals, verbs = _trees(data, "train")
+        look_alikes = items.made_look_alikes(_usable_corpus(data)["text"][::8], seed, 40)
+        trees = [modals] * (epochs - 1) + [_every(2, modals), _every(8, verbs)]
+        teacher.train(
+            model, Gold.concat([_senses(data, "train")] * epochs + trees + [look_alikes]), rate, seed
         )
-    labels = teacher.label(model, pq.read_table(work / "items.parquet").combine_chunks())
-    np.savez_compressed(work / f"labels-{seed}.npz", **labels._asdict())
+        torch.save(model.state_dict(), saved)
+    model.load_state_dict(torch.load(saved))
+    quickened = model.bfloat16() if torch.cuda.is_available() else in_int8(model, work)
+    for name, dev in (("senses", _senses(data, "dev")), ("treebank", _trees(data, "dev")[0])):
+        log.info("teacher, %s dev: %s", name, teacher.agreement(teacher.label(quickened, dev.items), dev))
+    table = pq.read_table(work / "items.parquet")[:count].combine_chunks()
+    (work / "labels").mkdir(exist_ok=True)
+    for first in range(0, len(table), _CHUNK):
+        if not (path := work / "labels" / f"{first}.npz").exists():
+            np.savez(path, **teacher.label(quickened, table[first : first + _CHUNK])._asdict())
 
 
-def priors(work: Path, encoder: str = TEACHER) -> None:
-    """Give each word that the student knows a starting vector, from word2vec and from the teacher."""
+def _every(step: int, gold: Gold) -> Gold:
+    return gold.take(np.arange(0, len(gold.items), step))
+
+
+def priors(work: Path, encoder: str = "FacebookAI/roberta-large") -> None:
+    """Give each word that the student knows a starting vector, from word2vec and an encoder's embeddings."""
     from gensim.models import KeyedVectors
 
     vectors = KeyedVectors.load_word2vec_format(work / "vectors.bin", binary=True)
@@ -130,12 +154,25 @@ def learn(
     """Train the student and export it. LAYERS lists dilations, with 0 for a layer that mixes the window."""
     torch.manual_seed(seed)
     lexicon = Lexicon((work / "lexicon.parquet").read_bytes())
-    table, stored = pq.read_table(work / "items.parquet"), np.load(work / "priors.npz")
-    lessons = student.lessons(table, _labels(work), lexicon)
-    kinds = table["kind"].to_numpy()
-    chances = student.weights(lessons) * torch.from_numpy(
-        np.select([kinds == "held out", kinds == "made"], [0, 0.7], 1)
+    (table, labels), stored = _taught(work), np.load(work / "priors.npz")
+    kinds, (modals, verbs) = table["kind"].to_numpy(), _trees(data, "train")
+    # Any finite verb shows how to find a subject, but not how to find a modal's verb.
+    verbs.pointers[:, 0] = items.UNKNOWN
+    parts = [
+        student.taught(table, labels, lexicon),
+        *(student.known(g, lexicon) for g in (_senses(data, "train"), modals, verbs)),
+    ]
+    weights = student.weights(parts[0]) * torch.from_numpy(
+        np.select([kinds == "held out", kinds == "made"], [0, 0.8], 1)
     )
+    shares = [
+        weights / weights.sum(),
+        *(
+            torch.full([len(p.rows)], share / len(p.rows))
+            for p, share in zip(parts[1:], _GOLD_SHARES, strict=True)
+        ),
+    ]
+    lessons, chances = student.Lessons.concat(parts), torch.cat(shares)
     shape = Shape(width, tuple(map(int, layers.split(","))))
     network = Network(
         shape, torch.from_numpy(stored["priors"]).float() / 24, torch.from_numpy(stored["suffixes"])
@@ -143,7 +180,7 @@ def learn(
     student.train(network.to("cuda" if torch.cuda.is_available() else "cpu"), lessons, chances, steps, batch)
 
     held_out = np.flatnonzero(kinds == "held out")
-    taught = Labels(*(part[held_out] for part in _labels(work)))
+    taught = Labels(*(part[held_out] for part in labels))
     as_gold = Gold(
         table.take(held_out),
         np.eye(len(FINE_SENSES), dtype=bool)[taught.senses.argmax(1)],
@@ -159,6 +196,7 @@ def learn(
         log.info(
             "%s, %s: %s", output, name, teacher.agreement(student.answers(network, dev.items, lexicon), dev)
         )
+    torch.save(network.state_dict(), (work / output).with_suffix(".pt"))
     sample = torch.randperm(len(table))[:2048]
     (work / output).write_bytes(export.to_onnx(network.cpu(), lessons.rows[sample], lessons.shapes[sample]))
 
@@ -186,10 +224,11 @@ def _concordance(table: pa.Table) -> pa.Table:
 
 def hold_out(data: Path, work: Path) -> None:
     """Write the held-out modals with their teacher's labels, as `teacher.jsonl`."""
-    table = pq.read_table(work / "items.parquet", filters=pc.field("kind") == "held out")
+    table, labels = _taught(work)
+    held_out = table["kind"].to_numpy() == "held out"
+    table, senses = table.filter(held_out), labels.senses[held_out]
     lines = (data / "senses" / "open" / "train.jsonl").read_text(encoding="utf-8").split("\n")
     coarse = {row["fine_sense"]: row["sense"] for row in map(json.loads, filter(None, lines))}
-    senses = _labels(work).senses[: len(table)]
     with (work / "teacher.jsonl").open("w", encoding="utf-8") as file:
         for line in _concordance(table).to_pylist():
             chances, item = (
@@ -213,8 +252,8 @@ def hold_out(data: Path, work: Path) -> None:
 
 def adapter(work: Path, encoder: str = TEACHER, steps: int = 1200, batch: int = 256, seed: int = 0) -> None:
     """Distil the teachers into low-rank updates of the public encoder, for the accurate model."""
-    table, labels = pq.read_table(work / "items.parquet"), _labels(work)
-    lessons = student.lessons(table, labels, Lexicon((work / "lexicon.parquet").read_bytes()))
+    table, labels = _taught(work)
+    lessons = student.taught(table, labels, Lexicon((work / "lexicon.parquet").read_bytes()))
     chances = (
         student.weights(lessons).double().numpy()
         * (table["kind"].to_numpy() != "held out")

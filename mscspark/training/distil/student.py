@@ -12,14 +12,13 @@ from torch.nn import functional
 from mscspark.clauses import CENTRE, LEFT, RIGHT, TAGS, WIDTH
 from mscspark.grammar.lexicon import FIRST_WORD_ROW, Lexicon
 from mscspark.grammar.tokens import SHAPES
-from mscspark.training.distil.items import WIDE, WIDE_LEFT, locate
+from mscspark.training.distil.items import Gold, locate
 from mscspark.training.distil.network import Network
 from mscspark.training.distil.teacher import Labels
 from mscspark.training.transformer import schedule
 
 log = logging.getLogger(__name__)
 
-_SHIFT = WIDE_LEFT - LEFT
 _LOWER, _TITLE, _UPPER = (SHAPES.index(name) for name in ("lower", "title", "upper"))
 _STOP = TAGS.index(".")
 
@@ -30,6 +29,13 @@ class Lessons(NamedTuple):
     tags: Tensor
     pointers: Tensor
     senses: Tensor
+    """Probabilities, or zeros where the sense is not known."""
+    trust: Tensor
+    """How much each of the two pointers counts."""
+
+    @classmethod
+    def concat(cls, parts: list["Lessons"]) -> "Lessons":
+        return cls(*(torch.cat(tensors) for tensors in zip(*parts, strict=True)))
 
 
 def windows(items: pa.Table, lexicon: Lexicon) -> tuple[Tensor, Tensor]:
@@ -43,16 +49,24 @@ def windows(items: pa.Table, lexicon: Lexicon) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(np.concatenate(rows)).long(), torch.from_numpy(np.concatenate(shapes)).long()
 
 
-def lessons(items: pa.Table, labels: Labels, lexicon: Lexicon) -> Lessons:
-    pointers = torch.from_numpy(labels.pointers).long() - _SHIFT
-    pointers[(pointers < 0) | (pointers >= WIDTH)] = CENTRE
-    tags = torch.from_numpy(labels.tags[:, _SHIFT : _SHIFT + WIDTH]).long()
-    senses = functional.normalize(torch.from_numpy(labels.senses).float(), p=1, dim=1)
-    return Lessons(*windows(items, lexicon), tags, pointers, senses)
+def taught(items: pa.Table, labels: Labels, lexicon: Lexicon) -> Lessons:
+    senses, tags, pointers = map(torch.from_numpy, labels)
+    senses = functional.normalize(senses.float(), p=1, dim=1)
+    return Lessons(
+        *windows(items, lexicon), tags.long(), pointers.long(), senses, (1 - senses[:, :1]).repeat(1, 2)
+    )
+
+
+def known(gold: Gold, lexicon: Lexicon) -> Lessons:
+    """Lessons from labelled data, which teach only what their labels say."""
+    senses, tags, pointers = map(torch.from_numpy, (gold.senses, gold.tags, gold.pointers))
+    senses = (senses & (senses.sum(1, keepdim=True) == 1)).float()
+    trust = (pointers >= 0).float()
+    return Lessons(*windows(gold.items, lexicon), tags.clamp_min(0), pointers.clamp_min(0), senses, trust)
 
 
 def weights(lessons: Lessons) -> Tensor:
-    """How often to draw each item: more for a sense that is rare for its word, and for a doubtful one."""
+    """How often to draw each item: more for a sense that is rare for its word."""
     pairs = lessons.rows[:, CENTRE] * lessons.senses.shape[1] + lessons.senses.argmax(1)
     _, pair, counts = pairs.unique(return_inverse=True, return_counts=True)
     return counts[pair].clamp_min(500) ** -0.3
@@ -60,7 +74,7 @@ def weights(lessons: Lessons) -> Tensor:
 
 def augment(batch: Lessons, suffixes: Tensor) -> Lessons:
     """Make the batch look like text in the wild: single sentences, no punctuation, odd case, unknown words."""
-    rows, shapes, tags, pointers, senses = batch
+    rows, shapes, tags, pointers, *unchanged = batch
     columns = torch.arange(WIDTH, device=rows.device)
 
     def some(share: float, width: int = 1) -> Tensor:
@@ -86,13 +100,12 @@ def augment(batch: Lessons, suffixes: Tensor) -> Lessons:
     for shape, share in ((_LOWER, 0.08), (_UPPER, 0.03), (_TITLE, 0.015)):
         shapes = torch.where(cased & some(share), shape, shapes)
     forgotten = (rows > FIRST_WORD_ROW + 150) & (columns != CENTRE) & some(0.06, WIDTH)
-    return Lessons(torch.where(forgotten, suffixes[rows], rows), shapes, tags, pointers, senses)
+    return Lessons(torch.where(forgotten, suffixes[rows], rows), shapes, tags, pointers, *unchanged)
 
 
 def loss_of(network: Network, batch: Lessons) -> Tensor:
     with torch.autocast(batch.rows.device.type, torch.bfloat16):
         outputs = network(batch.rows, batch.shapes)
-    modality = 1 - batch.senses[:, 0]
     pointing = functional.cross_entropy(
         outputs.pointers[:, :2].float().transpose(1, 2), batch.pointers, reduction="none"
     )
@@ -100,7 +113,7 @@ def loss_of(network: Network, batch: Lessons) -> Tensor:
         outputs.tags.float().flatten(0, 1), batch.tags.flatten(), ignore_index=0
     )
     senses = functional.cross_entropy(outputs.senses.float(), batch.senses)
-    return senses + 0.5 * (pointing.sum(1) * modality).mean() + 0.5 * tagging
+    return senses + 0.5 * (pointing * batch.trust).sum(1).mean() + 0.5 * tagging
 
 
 def train(network: Network, data: Lessons, chances: Tensor, steps: int, batch: int) -> None:
@@ -138,7 +151,7 @@ def train(network: Network, data: Lessons, chances: Tensor, steps: int, batch: i
             optimiser.step()
             optimiser.zero_grad()
             rate.step()
-        if step % (steps // 5) == 0:
+        if step % (steps // 10) == 0:
             log.info("student step %d of %d: loss %.3f", step, steps, loss.item())
     network.eval()
 
@@ -148,6 +161,9 @@ def answers(network: Network, items: pa.Table, lexicon: Lexicon) -> Labels:
     """The student's answers in the teacher's terms, so that one function scores both."""
     rows, shapes = (part.to(network.words.device) for part in windows(items, lexicon))
     outputs = network(rows, shapes)
-    tags = functional.pad(outputs.tags.argmax(2) * (rows > 0), (_SHIFT, WIDE - WIDTH - _SHIFT))
-    parts = outputs.senses.softmax(1) * 255, tags, outputs.pointers[:, :2].argmax(2) + _SHIFT
+    parts = (
+        outputs.senses.softmax(1) * 255,
+        outputs.tags.argmax(2) * (rows > 0),
+        outputs.pointers[:, :2].argmax(2),
+    )
     return Labels(*(part.byte().cpu().numpy() for part in parts))

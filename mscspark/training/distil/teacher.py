@@ -1,4 +1,4 @@
-"""The teacher: one large encoder, fine-tuned for senses, tags, verb and subject at once."""
+"""The teacher: one pre-trained encoder, fine-tuned for senses, tags, verb and subject at once."""
 
 import logging
 import os
@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import DataLoader
 
-from mscspark.clauses import TAGS
+from mscspark.clauses import LEFT, RIGHT, TAGS, WIDTH
 from mscspark.grammar.characters import Indices
 from mscspark.models.transformer import Subwords, Transformer
-from mscspark.training.distil.items import UNKNOWN, WIDE, WIDE_LEFT, WIDE_RIGHT, Gold, locate
+from mscspark.training.distil.items import UNKNOWN, Gold, locate
 from mscspark.training.distil.network import FINE_SENSES
 from mscspark.training.transformer import schedule
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Labels(NamedTuple):
-    """The teacher's answers over its own window. Sense probabilities are in 255ths."""
+    """Answers over a window. Sense probabilities are in 255ths."""
 
     senses: NDArray[np.uint8]
     tags: NDArray[np.uint8]
@@ -32,12 +32,12 @@ class Labels(NamedTuple):
 
 
 class Teacher(nn.Module):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, frozen_layers: int = 0) -> None:
         super().__init__()
-        self.transformer = Transformer(name)
-        self.transformer.base.requires_grad_(True)
+        self.transformer = Transformer(name).requires_grad_(False)
+        self.transformer.base.encoder.layer[frozen_layers:].requires_grad_(True)
+        self.states: Callable[[Subwords], Tensor] = self.transformer.states
         size = self.transformer.base.config.hidden_size
-        nn.init.normal_(self.transformer.mark, std=0.05)
         self.senses, self.tags = nn.Linear(size, len(FINE_SENSES)), nn.Linear(size, len(TAGS))
         self.query, self.pointers = nn.Linear(size, 512), nn.Sequential(nn.GELU(), nn.Linear(512, 2))
         self.key = nn.Linear(size, 512)
@@ -46,23 +46,23 @@ class Teacher(nn.Module):
     def prepare(self, items: pa.Table) -> tuple[Subwords, Tensor, Tensor]:
         """Subwords, the first and last subword of each of our tokens, and which tokens are real."""
         tokens, at = locate(items)
-        wide = np.clip(at[:, None] + np.arange(-WIDE_LEFT, WIDE_RIGHT + 1), 0, len(tokens.ids) - 1)
+        wide = np.clip(at[:, None] + np.arange(-LEFT, RIGHT + 1), 0, len(tokens.ids) - 1)
         characters = tokens.characters
         places = characters.code_points(np.stack([tokens.starts[wide], tokens.stops(wide)], 2))
         places += np.array([0, -1]) - characters.code_points(characters.edges[:-1])[:, None, None]
         subwords = self.transformer.subwords(items["text"].to_pylist(), items["start"].to_pylist())
         ends = subwords.spans[:, :, 1].cummax(1).values.contiguous()
         parts = torch.searchsorted(ends, torch.from_numpy(places).flatten(1), right=True)
-        real = tokens.windows(at, WIDE_LEFT, WIDE_RIGHT).types > 0
+        real = tokens.windows(at, LEFT, RIGHT).types > 0
         return subwords, parts.clamp_max(ends.shape[1] - 1), torch.from_numpy(real)
 
     def forward(self, subwords: Subwords, parts: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         device = self.transformer.mark.device
         with torch.autocast(device.type, torch.bfloat16):
-            states = self.transformer.states(subwords.to(device))
+            states = self.states(subwords.to(device))
             rows = torch.arange(len(states), device=device)[:, None]
-            states = states[rows, parts.to(device)].unflatten(1, (WIDE, 2)).mean(2)
-            modal = states[:, WIDE_LEFT]
+            states = states[rows, parts.to(device)].unflatten(1, (WIDTH, 2)).mean(2)
+            modal = states[:, LEFT]
             pointers = self.pointers(self.key(states) + self.query(modal)[:, None]).float()
             pointers = pointers.masked_fill(~real.to(device)[:, :, None], -1e4)
             return self.senses(modal).float(), self.tags(states).float(), pointers
@@ -74,16 +74,18 @@ def loaded(prepare: Callable[[Indices], Any], batches: list[Indices]) -> Iterabl
     return DataLoader(batches, batch_size=None, collate_fn=prepare, num_workers=workers)
 
 
-def train(name: str, gold: Gold, seed: int, batch: int = 48) -> Teacher:
-    """One pass over `gold`, in which the caller has repeated each item as often as it should be seen."""
-    torch.manual_seed(seed)
-    teacher = Teacher(name).train()
-    device = teacher.transformer.mark.device
-    batches = np.array_split(
-        np.random.default_rng(seed).permutation(len(gold.items)), len(gold.items) // batch
-    )
+def train(teacher: Teacher, gold: Gold, rate: float, seed: int, batch: int = 32) -> None:
+    """One pass over `gold`, in which the caller has repeated each item as often as it should be seen.
+
+    There is no dropout, and a batch holds items of like length: both save much time on a CPU.
+    """
+    device, random = teacher.eval().transformer.mark.device, np.random.default_rng(seed)
+    lengths = pa.compute.utf8_length(gold.items["text"]).to_numpy()
+    order = [rows[np.argsort(lengths[rows])] for rows in np.array_split(random.permutation(len(lengths)), 20)]
+    batches = np.array_split(np.concatenate(order), len(lengths) // batch)
+    random.shuffle(batches)
     own = [p for part, p in teacher.named_parameters() if ".base." not in part]
-    groups = [{"params": teacher.transformer.base.parameters(), "lr": 2e-5}, {"params": own, "lr": 5e-4}]
+    groups = [{"params": teacher.transformer.base.parameters(), "lr": rate}, {"params": own, "lr": 1e-3}]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-6, weight_decay=0.05, fused=True)
     rates = schedule(optimiser, len(batches))
     for step, (rows, inputs) in enumerate(
@@ -101,16 +103,15 @@ def train(name: str, gold: Gold, seed: int, batch: int = 48) -> Teacher:
         optimiser.step()
         optimiser.zero_grad()
         rates.step()
-        if step % 400 == 0:
+        if step % 200 == 0:
             log.info("teacher step %d of %d: loss %.3f", step, len(batches), loss.item() / len(rows))
-    return teacher.eval().bfloat16()
 
 
 @torch.no_grad()
-def label(teacher: Teacher, items: pa.Table, batch: int = 1024) -> Labels:
+def label(teacher: Teacher, items: pa.Table, batch: int = 256) -> Labels:
     order = np.argsort(pa.compute.utf8_length(items["text"]).to_numpy(), kind="stable")
     batches = np.array_split(order, len(order) // batch + 1)
-    labels = Labels(*(np.zeros((len(items), width), np.uint8) for width in (len(FINE_SENSES), WIDE, 2)))
+    labels = Labels(*(np.zeros((len(items), width), np.uint8) for width in (len(FINE_SENSES), WIDTH, 2)))
     for rows, inputs in zip(
         batches, loaded(lambda rows: teacher.prepare(items.take(rows)), batches), strict=True
     ):

@@ -108,7 +108,9 @@ def _word_counts(texts: pa.Array) -> tuple[Counter[str], Counter[str]]:
     for first in range(0, len(texts), 5000):
         tokens = tokenise(texts[first : first + 5000], Vocabulary.of([]))
         types = tokens.types
-        for word, shape, count in zip(types.words.to_pylist(), types.shapes, np.bincount(tokens.ids).tolist(), strict=False):
+        for word, shape, count in zip(
+            types.words.to_pylist(), types.shapes, np.bincount(tokens.ids).tolist(), strict=False
+        ):
             counts[word] += count
             lower[word] += count * (SHAPES[shape] == "lower")
     return counts, lower
