@@ -28,6 +28,8 @@ MinCount = Annotated[
 ]
 
 MIN_COUNT = 5
+# Compressing cached strings costs more than the few reads of them do.
+_SPARK = {"spark.sql.inMemoryColumnarStorage.compressed": "false"}
 
 
 @with_settings
@@ -73,7 +75,7 @@ def compute(
     from mscspark.study import Study
 
     with ExitStack() as stack:
-        started = session(running.master, properties=running.spark, verbose=running.verbose)
+        started = session(running.master, properties={**_SPARK, **running.spark}, verbose=running.verbose)
         # The keys to a URL may be among Spark's settings.
         spark = stack.enter_context(started) if any(map(storage.is_remote, outs)) else None
         study = Study.open(outs)

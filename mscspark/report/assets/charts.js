@@ -8,6 +8,7 @@ const MEASURES = {
   log_dice: { name: "logDice", format: decimal, ticks: "~f" },
   t_score: { name: "t-score", format: decimal, ticks: "~f" },
 };
+const FONT = "-apple-system, Segoe UI, Liberation Sans, sans-serif";
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross", "x", "star"];
 const PATTERNS = ["", "/", ".", "x", "-"];
 
@@ -23,7 +24,8 @@ function chart(title, traces, layout) {
   const save = () => Plotly.downloadImage(plot, { format: "svg", filename: title.replace(/\W+/g, "-").toLowerCase() });
   const shown = {
     title: { text: literal(title), x: 0, xref: "container", y: 1, yanchor: "top", pad: { t: 10, l: 1 }, font: { size: 15, weight: 600 } },
-    font: { family: "-apple-system, Segoe UI, Liberation Sans, sans-serif", size: 13, color: "#1f2933" },
+    font: { family: FONT, size: 13, color: "#1f2933" },
+    hoverlabel: { font: { family: FONT } },
     margin: { t: 62, r: 14, b: 30, l: 10 },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
     hovermode: "closest",

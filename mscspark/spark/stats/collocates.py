@@ -1,16 +1,20 @@
 """The company that modals keep. Measures and the names of the 2x2 cells follow Evert (2008)."""
 
-from collections.abc import Sequence
+from collections import Counter
 
-from pyspark.sql import Column, DataFrame, Window
+import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from mscspark.spark.associations import ROLES, mutual_information
+from mscspark.spark.associations import ROLES, SenseCounts, mutual_information
 from mscspark.spark.stats.corpus import DOCUMENT, Corpus
-from mscspark.spark.stats.counts import Counts, with_totals
+from mscspark.spark.stats.counts import Counts, cell_sizes
 from mscspark.study import NO_SENSE
 
 _PAIR = ["modal", "sense", "role", "word"]
+_MARGINS = pa.schema(
+    {"modal": pa.string(), "sense": pa.string(), "of_sense": pa.int64(), "of_modal": pa.int64()}
+)
 _CELLS = ["o11", "o12", "o21", "o22"]
 _MEASURES = ["log_likelihood", "log_dice", "t_score"]
 _EXPECTED = {
@@ -24,17 +28,32 @@ _LOG_LIKELIHOOD = f"if(o11 < {_EXPECTED['o11']}, -2, 2) * greatest({_TERMS}, 0)"
 
 
 def count_words(corpus: Corpus) -> DataFrame:
-    """group_id, modal, sense, role, word, count, documents. A null word counts the clauses that lack one."""
+    """group_id, modal, role, word, and `count_n` and `documents_n` for each of `_senses`.
+
+    Senses are columns, as rows for each sense and for all would double the costliest aggregation.
+    """
+    keys, senses = ["group_id", "modal", "role", "word"], list(enumerate(_senses(corpus)))
     words = corpus.clauses.unpivot([*DOCUMENT, "group_id", "modal", "sense"], list(ROLES), "role", "word")
-    return _count(with_totals(words, "sense"), ["group_id", *_PAIR])
+    hits = [(F.count_if(F.col("sense") == s) if s else F.count("*")).alias(f"count_{n}") for n, s in senses]
+    by_document = words.where("word IS NOT NULL").groupBy(*DOCUMENT, *keys).agg(*hits)
+    return by_document.groupBy(keys).agg(
+        *(F.expr(f"sum(count_{n}) AS count_{n}") for n, _ in senses),
+        *(F.expr(f"count_if(count_{n} > 0) AS documents_{n}") for n, _ in senses),
+    )
 
 
-def associations(corpus: Corpus, counts: Counts, words: DataFrame, floor: int) -> DataFrame:
+def corpus_pairs(corpus: Corpus, words: DataFrame, floor: int) -> DataFrame:
+    """The frequent words of each modal and sense in all groups together."""
+    sums = [F.sum(name).alias(name) for name in words.columns[4:]]
+    return _by_sense(corpus, words.groupBy("modal", "role", "word").agg(*sums), floor)
+
+
+def associations(corpus: Corpus, pairs: DataFrame) -> DataFrame:
     """Against each word's frequency in the whole corpus."""
-    pairs = words.groupBy(_PAIR).agg(F.sum("count").alias("count"), F.sum("documents").alias("documents"))
-    pairs = pairs.where(F.col("count") >= floor).where(~F.col("sense").eqNullSafe(NO_SENSE))
+    pairs = pairs.where(~F.col("sense").eqNullSafe(NO_SENSE))
     total = sum(corpus.groups["words"].to_pylist())
-    measured = mutual_information(pairs.drop("documents"), corpus.word_counts(), counts.sizes(), total)
+    sizes: SenseCounts = dict(corpus.pairs.items())
+    measured = mutual_information(pairs.select(*_PAIR, "count"), corpus.word_counts(), sizes, total)
     documents = pairs.select(F.struct(*_PAIR).alias("pair"), "documents")
     joined = measured.withColumn("pair", F.struct(*_PAIR)).join(documents, "pair", "inner")
     table = _measure(_cells(joined, "modal_count", "word_count", "total"))
@@ -42,43 +61,29 @@ def associations(corpus: Corpus, counts: Counts, words: DataFrame, floor: int) -
     return table.select(*_PAIR, *columns)
 
 
-def group_associations(words: DataFrame, floor: int) -> DataFrame:
+def group_associations(corpus: Corpus, counts: Counts, words: DataFrame, floor: int) -> DataFrame:
     """Against each word's frequency in the group's modal clauses, as in collostructional analysis."""
-    margins = (
-        words.where("role = 'verb'").groupBy("group_id", "modal", "sense").agg(F.sum("count").alias("n"))
+    word, cell = ["group_id", "role", "word"], F.struct("group_id", "modal", "sense").alias("cell")
+    of_word = words.groupBy(word).agg(F.sum("count_0").alias("word_clauses"))
+    of_cell = cell_sizes(corpus, counts, floor).select(cell, F.col("size").alias("modal_clauses"), "clauses")
+    frequent = _by_sense(corpus, words, floor).join(
+        of_word.where(F.col("word_clauses") >= floor), word, "inner"
     )
-    margins = margins.select(
-        F.struct("group_id", "modal", "sense").alias("cell"),
-        F.col("n").alias("modal_clauses"),
-        _of_all_senses("n", ["group_id"]).alias("clauses"),
-    )
-    frequent = (
-        words.where("word IS NOT NULL")
-        .withColumn("word_clauses", _of_all_senses("count", ["group_id", "role", "word"]))
-        .where(F.col("count") >= floor)
-        .withColumn("cell", F.struct("group_id", "modal", "sense"))
-    )
-    table = _measure(
-        _cells(frequent.join(margins, "cell", "inner"), "modal_clauses", "word_clauses", "clauses")
-    )
+    joined = frequent.select("*", cell).join(of_cell, "cell", "inner")
+    table = _measure(_cells(joined, "modal_clauses", "word_clauses", "clauses"))
     table = table.withColumn("clause_mi", F.expr(f"log2(o11 / {_EXPECTED['o11']})"))
     columns = ["count", "documents", "modal_clauses", "word_clauses", "clauses", "clause_mi"]
     return table.select("group_id", *_PAIR, *columns, *_MEASURES, *_CELLS)
 
 
-def distinctive(words: DataFrame, floor: int) -> DataFrame:
+def distinctive(corpus: Corpus, pairs: DataFrame) -> DataFrame:
     """One sense against the modal's others: distinctive collexeme analysis (Gries and Stefanowitsch 2004)."""
-    senses = words.where("sense IS NOT NULL")
-    margins = senses.where("role = 'verb'").groupBy("modal", "sense").agg(F.sum("count").alias("of_sense"))
-    margins = margins.withColumn("of_modal", F.sum("of_sense").over(Window.partitionBy("modal")))
-    frequent = (
-        senses.where("word IS NOT NULL")
-        .groupBy(_PAIR)
-        .agg(F.sum("count").alias("count"), F.sum("documents").alias("documents"))
-        .withColumn("of_word", F.sum("count").over(Window.partitionBy("modal", "role", "word")))
-        .where(F.col("count") >= floor)
-        .join(F.broadcast(margins.where("of_sense < of_modal")), ["modal", "sense"], "inner")
-    )
+    modals = Counter[str]()
+    for (modal, _), size in corpus.pairs.items():
+        modals[modal] += size
+    rows = [(*pair, size, modals[pair[0]]) for pair, size in corpus.pairs.items() if size < modals[pair[0]]]
+    margins = pa.table([[row[index] for row in rows] for index in range(len(_MARGINS))], schema=_MARGINS)
+    frequent = pairs.join(F.broadcast(corpus.spark.createDataFrame(margins)), ["modal", "sense"], "inner")
     return _cells(frequent, "of_sense", "of_word", "of_modal").selectExpr(
         *_PAIR,
         "count",
@@ -93,7 +98,9 @@ def distinctive(words: DataFrame, floor: int) -> DataFrame:
 def subject_verbs(corpus: Corpus, floor: int) -> DataFrame:
     """Who must, may or can do what."""
     clauses = corpus.clauses.where("subject IS NOT NULL AND verb IS NOT NULL")
-    counted = _count(clauses, ["modal", "sense", "subject", "negated", "voice", "verb"])
+    keys = ["modal", "sense", "subject", "negated", "voice", "verb"]
+    by_document = clauses.groupBy(*DOCUMENT, *keys).count()
+    counted = by_document.groupBy(keys).agg(F.sum("count").alias("count"), F.count("*").alias("documents"))
     return counted.where(F.col("count") >= floor)
 
 
@@ -101,18 +108,30 @@ def ranked(table: DataFrame) -> DataFrame:
     """Any of these tables with the strongest rows of each modal and sense first."""
     strength = "log_likelihood" if "log_likelihood" in table.columns else "count"
     order = ("group_id", "modal", "sense", "role", strength, "word", "subject", "verb", "negated", "voice")
-    return table.orderBy(
-        [F.desc(name) if name == strength else name for name in order if name in table.columns]
-    )
+    columns = [F.desc(name) if name == strength else F.asc(name) for name in order if name in table.columns]
+    # These tables grow only as the vocabulary does, and `orderBy` would compute each one twice.
+    return table.repartition(1).sortWithinPartitions(*columns)
 
 
-def _count(clauses: DataFrame, keys: list[str]) -> DataFrame:
-    by_document = clauses.groupBy(*DOCUMENT, *keys).count()
-    return by_document.groupBy(keys).agg(F.sum("count").alias("count"), F.count("*").alias("documents"))
+def _senses(corpus: Corpus) -> list[str | None]:
+    """All senses together, then each."""
+    return [None, *sorted({sense for _, sense in corpus.pairs})]
 
 
-def _of_all_senses(column: str, keys: Sequence[str]) -> Column:
-    return F.sum(F.when(F.col("sense").isNull(), F.col(column))).over(Window.partitionBy(*keys))
+def _by_sense(corpus: Corpus, words: DataFrame, floor: int) -> DataFrame:
+    """A row for each sense that is frequent enough. `of_word` counts the word with any sense of the modal."""
+    rows = [
+        F.struct(
+            F.lit(sense).cast("string").alias("sense"),
+            F.expr(f"count_{n} AS count"),
+            F.expr(f"documents_{n} AS documents"),
+        )
+        for n, sense in enumerate(_senses(corpus))
+    ]
+    keys = [name for name in words.columns if name in ("group_id", *_PAIR)]
+    frequent = words.where(F.col("count_0") >= floor)
+    spread = frequent.select(*keys, F.expr("count_0 AS of_word"), F.inline(F.array(*rows)))
+    return spread.where(F.col("count") >= floor)
 
 
 def _cells(pairs: DataFrame, row: str, column: str, total: str) -> DataFrame:

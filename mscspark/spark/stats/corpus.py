@@ -30,6 +30,8 @@ class Corpus:
     spark: SparkSession
     study: Study
     keys: Sequence[Key]
+    pairs: dict[tuple[str, str], int]
+    """The occurrences of each modal in each sense that it has, in order."""
     documents: DataFrame
     """`DOCUMENT`, words, group_id."""
     group_keys: DataFrame
@@ -58,11 +60,17 @@ def open_corpus(spark: SparkSession, study: Study, keys: Sequence[Key]) -> Itera
     same = [keyed[name].eqNullSafe(group_keys[name]) for name in names]
     documents = keyed.join(group_keys, same or F.lit(True), "inner").select(*DOCUMENT, "words", "group_id")
     clauses = _occurrences(spark, study, ("subject", "verb", "negated", "voice")).repartition(*DOCUMENT)
-    clauses = clauses.join(documents.hint("shuffle_hash"), list(DOCUMENT), "inner").persist()
+    pairs = dict(sorted(study.sense_counts().items()))
+    with cached(clauses.join(documents.hint("shuffle_hash"), list(DOCUMENT), "inner")) as clauses:
+        yield Corpus(spark, study, keys, pairs, documents, group_keys, groups, clauses)
+
+
+@contextmanager
+def cached(frame: DataFrame) -> Iterator[DataFrame]:
     try:
-        yield Corpus(spark, study, keys, documents, group_keys, groups, clauses)
+        yield frame.persist()
     finally:
-        clauses.unpersist()
+        frame.unpersist()
 
 
 def read(spark: SparkSession, study: Study, table: str, columns: pa.Schema) -> DataFrame:

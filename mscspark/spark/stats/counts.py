@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from mscspark.spark.stats.corpus import DOCUMENT, Corpus
@@ -27,11 +26,6 @@ class Counts:
     shares: Sums
     """A modal's sense against that modal; a modal, or a sense of all modals, against all modals."""
 
-    def sizes(self) -> dict[tuple[str, str | None], int]:
-        """The corpus's occurrences of each modal in each sense."""
-        totals = zip(self.cells, self.rates.y.sum(axis=0), strict=True)
-        return {(modal, sense): int(count) for (modal, sense), count in totals if modal and sense}
-
     def labels(self, rows: int) -> dict[str, pa.Array]:
         """The columns `modal` and `sense` for arrays of so many rows, ravelled."""
         order = np.tile(np.arange(len(self.cells)), rows)
@@ -42,64 +36,68 @@ class Counts:
         }
 
 
-def count(corpus: Corpus) -> Counts:
-    summed = _sums(corpus.clauses).toArrow()
-    found = summed.group_by(["modal", "sense"]).aggregate([]).to_pydict()
-    cells: list[Cell] = sorted(
-        {(None, None), *zip(found["modal"], found["sense"], strict=True)},
-        key=lambda cell: (cell[0] or "", cell[1] or ""),
-    )
-    names = pc.binary_join_element_wise(summed["modal"], summed["sense"], "/", null_handling="replace")
-    column = pc.index_in(names, pa.array([f"{modal or ''}/{sense or ''}" for modal, sense in cells]))
+def count_documents(corpus: Corpus) -> DataFrame:
+    """A row for each document with modals. `hits` has its count of each of `corpus.pairs`."""
+    hits = [
+        F.count_if((F.col("modal") == modal) & (F.col("sense") == sense)) for modal, sense in corpus.pairs
+    ]
+    counted = F.array(*hits).cast("array<long>").alias("hits")
+    return corpus.clauses.groupBy(*DOCUMENT, "group_id", "words").agg(counted)
+
+
+def count(corpus: Corpus, by_document: DataFrame) -> Counts:
+    wider = {(m, s) for modal, sense in corpus.pairs for m in (modal, None) for s in (sense, None)}
+    cells: list[Cell] = sorted({(None, None), *wider}, key=lambda cell: (cell[0] or "", cell[1] or ""))
+    whole = [cells.index((modal if sense else None, None)) for modal, sense in cells]
+    parts = [
+        [index for index, (m, s) in enumerate(corpus.pairs) if modal in (m, None) and sense in (s, None)]
+        for modal, sense in cells
+    ]
+    summed = _sums(by_document, parts, whole).toArrow()
     shape = len(corpus.groups), len(cells)
 
     def dense(name: str) -> Floats:
         values = np.zeros(shape)
-        values[summed["group_id"].to_numpy(), column.to_numpy()] = summed[name].to_numpy()
+        values[summed["group_id"].to_numpy(), summed["cell"].to_numpy()] = summed[name].to_numpy()
         return values
 
     def of_group(name: str) -> Floats:
         return np.broadcast_to(corpus.groups[name].to_numpy().astype(float)[:, None], shape)
 
     y, yy = dense("y"), dense("yy")
-    whole = [cells.index((modal if sense else None, None)) for modal, sense in cells]
     rates = Sums(y, of_group("words"), yy, dense("y_words"), of_group("squared_words"))
     return Counts(cells, dense("documents"), rates, Sums(y, y[:, whole], yy, dense("y_whole"), yy[:, whole]))
 
 
-def document_counts(corpus: Corpus, counts: Counts) -> DataFrame:
-    """A row for each document and each sense of each modal, zeros included."""
-    pairs = pa.schema([("modal", pa.string()), ("sense", pa.string())])
-    cells = pa.Table.from_pylist(
-        [dict(zip(pairs.names, cell, strict=True)) for cell in counts.sizes()], pairs
+def cell_sizes(corpus: Corpus, counts: Counts, least: int) -> DataFrame:
+    """group_id, modal, sense, size, and the group's `clauses`, for modals' cells of this size or more."""
+    sizes, groups = counts.rates.y.astype(np.int64), np.arange(len(corpus.groups), dtype=np.int32)
+    columns = {"size": sizes.ravel(), "clauses": np.repeat(sizes[:, 0], len(counts.cells))}
+    table = pa.table(
+        {"group_id": np.repeat(groups, len(counts.cells)), **counts.labels(len(groups)), **columns}
     )
-    grid = corpus.documents.crossJoin(F.broadcast(corpus.spark.createDataFrame(cells)))
-    found = corpus.clauses.groupBy(*DOCUMENT, "modal", "sense").count()
-    joined = grid.join(found.hint("shuffle_hash"), [*DOCUMENT, "modal", "sense"], "left").fillna({"count": 0})
-    return joined.select("group_id", *DOCUMENT, "modal", "sense", "count", "words")
+    large = table.filter(columns["size"] >= least)
+    return F.broadcast(corpus.spark.createDataFrame(large.filter(large["modal"].is_valid())))
 
 
-def with_totals(frame: DataFrame, column: str) -> DataFrame:
-    """Each row twice: as it is, and with a null in the column to stand for all its values."""
-    return frame.withColumn(column, F.explode(F.array(column, F.lit(None))))
+def document_counts(corpus: Corpus, by_document: DataFrame) -> DataFrame:
+    """A row for each document and each sense of each modal, zeros included."""
+    modals, senses = (F.lit([pair[side] for pair in corpus.pairs]).cast("array<string>") for side in (0, 1))
+    documents = corpus.documents.join(by_document.select(*DOCUMENT, "hits"), list(DOCUMENT), "left")
+    rows = documents.select("*", F.posexplode(modals).alias("pair", "modal"))
+    sense, hits = F.get(senses, "pair").alias("sense"), F.expr("coalesce(hits[pair], 0) AS count")
+    return rows.select("group_id", *DOCUMENT, "modal", sense, hits, "words")
 
 
-def _sums(clauses: DataFrame) -> DataFrame:
-    cell = [*DOCUMENT, "group_id", "words", "modal", "sense"]
-    counted = with_totals(with_totals(clauses.groupBy(cell).count(), "modal"), "sense")
-    by_document = counted.groupBy(cell).agg(F.sum("count").cast("double").alias("y"))
-    # A total is never less than its parts, so the largest count in a window is the total.
-    of_modal = F.max("y").over(Window.partitionBy(*DOCUMENT, "modal"))
-    of_document = F.max("y").over(Window.partitionBy(*DOCUMENT))
-    whole = F.when(F.col("sense").isNull(), of_document).otherwise(of_modal)
-    return (
-        by_document.withColumn("whole", whole)
-        .groupBy("group_id", "modal", "sense")
-        .agg(
-            F.count("*").alias("documents"),
-            F.expr("sum(y) AS y"),
-            F.expr("sum(y * y) AS yy"),
-            F.expr("sum(y * words) AS y_words"),
-            F.expr("sum(y * whole) AS y_whole"),
-        )
+def _sums(by_document: DataFrame, parts: list[list[int]], whole: list[int]) -> DataFrame:
+    """Cell n is the sum of the pairs `parts[n]`, and a share of the cell `whole[n]`."""
+    totals = ", ".join(" + ".join(["0d", *(f"hits[{pair}]" for pair in pairs)]) for pairs in parts)
+    cells = by_document.selectExpr("group_id", "words", f"array({totals}) AS cells")
+    found = cells.selectExpr("*", "posexplode(cells) AS (cell, y)").where("y > 0")
+    return found.groupBy("group_id", "cell").agg(
+        F.count("*").alias("documents"),
+        F.expr("sum(y) AS y"),
+        F.expr("sum(y * y) AS yy"),
+        F.expr("sum(y * words) AS y_words"),
+        F.expr(f"sum(y * cells[array({', '.join(map(str, whole))})[cell]]) AS y_whole"),
     )

@@ -8,9 +8,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from mscspark.spark.stats import collocates, summaries
-from mscspark.spark.stats.corpus import Corpus, open_corpus
+from mscspark.spark.stats.corpus import Corpus, cached, open_corpus
 from mscspark.spark.stats.correction import Checked, corrected_shares
-from mscspark.spark.stats.counts import Counts, count, document_counts
+from mscspark.spark.stats.counts import Counts, count, count_documents, document_counts
 from mscspark.spark.stats.examples import examples
 from mscspark.spark.stats.groups import Key, time_key
 from mscspark.spark.stats.store import Draft, drafting
@@ -29,12 +29,13 @@ def compute(
 ) -> Statistics:
     """Write every table into a folder under the study's first output folder."""
     with drafting(study.first.path(folder)) as draft, open_corpus(spark, study, keys) as corpus:
-        counts = count(corpus)
         if checked:
             draft.write("corrected_shares", corrected_shares(checked))
-        for name, table in _small_tables(corpus, counts):
-            draft.write(name, table)
-        _write_large_tables(draft, corpus, counts, min_count, per_document)
+        with cached(count_documents(corpus)) as by_document:
+            counts = count(corpus, by_document)
+            for name, table in _small_tables(corpus, counts):
+                draft.write(name, table)
+            _write_large_tables(draft, corpus, counts, min_count, by_document if per_document else None)
         return draft.publish(_about(corpus) | {"min_count": min_count, "checked": checked and checked.path})
 
 
@@ -47,30 +48,31 @@ def _small_tables(corpus: Corpus, counts: Counts) -> Iterator[tuple[str, pa.Tabl
         yield "keyness", _with_keys(summaries.keyness_table(counts), corpus)
     if (time := time_key(keys)) is not None and len(groups[time].drop_null().unique()) > 1:
         trends = summaries.trend_table(counts, groups.select(range(len(keys))), time, keys[time].width or 1)
-        yield "trends", _with_keys(trends, corpus).remove_column(time)
+        yield "trends", _with_keys(trends, corpus).remove_column(time).drop_columns("group_id")
 
 
-def _write_large_tables(draft: Draft, corpus: Corpus, counts: Counts, floor: int, per_document: bool) -> None:
-    words = collocates.count_words(corpus).persist()
-
+def _write_large_tables(
+    draft: Draft, corpus: Corpus, counts: Counts, floor: int, by_document: DataFrame | None
+) -> None:
     def ranked(frame: DataFrame) -> DataFrame:
         return collocates.ranked(_frame_with_keys(frame, corpus))
 
-    plans: dict[str, Callable[[], DataFrame]] = {
-        "associations": lambda: ranked(collocates.associations(corpus, counts, words, floor)),
-        "examples": lambda: _frame_with_keys(examples(corpus, counts), corpus),
-        "subject_verbs": lambda: ranked(collocates.subject_verbs(corpus, floor)),
-        "group_associations": lambda: ranked(collocates.group_associations(words, floor)),
-        "distinctive": lambda: ranked(collocates.distinctive(words, floor)),
-    }
-    if per_document:
-        plans["document_counts"] = lambda: _frame_with_keys(document_counts(corpus, counts), corpus)
-    try:
+    with (
+        cached(collocates.count_words(corpus)) as words,
+        cached(collocates.corpus_pairs(corpus, words, floor)) as pairs,
+    ):
+        plans: dict[str, Callable[[], DataFrame]] = {
+            "associations": lambda: ranked(collocates.associations(corpus, pairs)),
+            "examples": lambda: _frame_with_keys(examples(corpus, counts), corpus),
+            "subject_verbs": lambda: ranked(collocates.subject_verbs(corpus, floor)),
+            "group_associations": lambda: ranked(collocates.group_associations(corpus, counts, words, floor)),
+            "distinctive": lambda: ranked(collocates.distinctive(corpus, pairs)),
+        }
+        if by_document:
+            plans["document_counts"] = lambda: _frame_with_keys(document_counts(corpus, by_document), corpus)
         # Spark plans a query on one core, so it plans one while another runs.
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda name: draft.write(name, plans[name]()), plans))
-    finally:
-        words.unpersist()
 
 
 def _with_keys(table: pa.Table, corpus: Corpus) -> pa.Table:
