@@ -54,12 +54,6 @@ class Vectors:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.keys)
 
-    @cached_property
-    def length(self) -> float:
-        """The median length of a vector."""
-        squares = np.einsum("wd,wd->w", self.codes, self.codes, dtype=np.float32)
-        return float(np.median(np.sqrt(squares[:-1]) * self.scales[:-1])) or 1.0
-
     def take(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
         return self.codes[rows] * self.scales[rows][..., None]
 

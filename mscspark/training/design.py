@@ -38,7 +38,7 @@ def shallow_matrix(
 
 @dataclass(frozen=True)
 class _Dense:
-    """A centred block. Standardised, its rows have a mean squared length of 1."""
+    """A centred block with a total variance of 1, scaled as a whole unless it is standardised."""
 
     values: Floats
     centre: Floats
@@ -47,10 +47,10 @@ class _Dense:
     @classmethod
     def of(cls, raw: NDArray[np.float32], standardise: bool) -> "_Dense":
         centre, deviation = raw.mean(axis=0, dtype=float), raw.std(axis=0, dtype=float)
-        if not (standardise and deviation.any()):
+        if not deviation.any():
             return cls(raw - centre, centre, np.ones_like(centre))
         # Transformers have a few huge dimensions to tame, and ReLU layers nearly dead ones not to inflate.
-        spread = np.maximum(deviation, np.median(deviation[deviation > 0]))
+        spread = np.maximum(deviation * standardise, np.median(deviation[deviation > 0]))
         spread *= np.linalg.norm(deviation / spread)
         return cls((raw - centre) / spread, centre, spread)
 

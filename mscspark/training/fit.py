@@ -39,7 +39,7 @@ class Recipe:
     """The most shallow features that one modal keeps."""
     folds: int = 3
     plain: bool = False
-    """Leave the features unstandardised, and calibrate by temperature alone, which changes no decision."""
+    """Scale only the embedding, as a whole, and calibrate by temperature alone, which changes no decision."""
 
 
 class Fitted(NamedTuple):

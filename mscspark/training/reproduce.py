@@ -155,7 +155,7 @@ def _paper_answers(fold: _Fold, test: Rows, vectors: Vectors) -> dict[str, Sense
     both, count = fold.clauses.take(np.concatenate([train, test])), len(train)
     return {
         variant: names[classify(kernel[:count, :count], kernel[count:, :count], *known)]
-        for variant, kernel in zip(VARIANTS, kernels(both, best, vectors), strict=True)
+        for variant, kernel in zip(VARIANTS, kernels(both, best, vectors, count), strict=True)
     }
 
 

@@ -50,15 +50,22 @@ VARIANTS = {
 }
 
 
-def kernels(clauses: Clauses, settings: Sequence[FeatureSet], vectors: Vectors) -> Iterator[Floats]:
-    """For each setting, the dot products of all items' shallow features and context embeddings."""
+def kernels(
+    clauses: Clauses, settings: Sequence[FeatureSet], vectors: Vectors, training: int | None = None
+) -> Iterator[Floats]:
+    """For each setting, the dot products of all items' shallow features and context embeddings.
+
+    The embedding is scaled to a total variance of 1 over the first `training` items. Otherwise a beta of 10
+    would also lift nearly all regularisation from it.
+    """
     for reach, alike in groupby(settings, lambda features: features.reach):
         _, shallow = shallow_matrix(clauses, FeatureSet(reach))
         products = (shallow @ shallow.T).toarray()
         rows = vector_rows(Window.of(clauses, reach), FeatureSet(reach), vectors)
-        tokens = vectors.take(rows.T) / np.float32(vectors.length)
+        tokens = vectors.take(rows.T)
         for features in alike:
             embedded = (position_weights(clauses, features).T[:, None] @ tokens)[:, 0]
+            embedded /= np.linalg.norm(embedded[:training].std(axis=0)) or 1
             yield products + embedded @ embedded.T.copy()
 
 
@@ -114,4 +121,4 @@ def paper_recipe(
     best = {
         modal: max(settings, key=right.__getitem__) for modal, right in zip(searches, results, strict=True)
     }
-    return Recipe(best, (Scales(1, 1 / vectors.length, 0),), limit=None, plain=True)
+    return Recipe(best, (Scales(1, 1, 0),), limit=None, plain=True)

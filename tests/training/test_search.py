@@ -29,11 +29,10 @@ def test_the_grid_is_the_papers():
 
 def test_kernels_and_weights_give_the_answers_of_a_linear_svm_on_repeated_rows():
     features = FeatureSet(3, "ex", 0.5, 5, 2)
-    blocks = (
-        shallow_matrix(CLAUSES, features)[1].toarray(),
-        embed(CLAUSES, features, VECTORS) / VECTORS.length,
+    embedded = embed(CLAUSES, features, VECTORS)
+    matrix = np.hstack(
+        [shallow_matrix(CLAUSES, features)[1].toarray(), embedded / embedded.var(axis=0).sum() ** 0.5]
     )
-    matrix = np.hstack(blocks)
     (kernel,) = kernels(CLAUSES, [features], VECTORS)
     assert kernel == pytest.approx(matrix @ matrix.T, abs=1e-3)
     repeats = RANDOM.integers(1, 4, 30)
