@@ -45,7 +45,7 @@ def s3_server(tmp_path_factory):
         "ip": "127.0.0.1",
         "ip.bind": "127.0.0.1",
         "master.telemetry": "false",
-        "master.electionTimeout": "200ms",
+        "master.peers": "none",
         "master.volumeSizeLimitMB": 64,
         "volume.minFreeSpace": "0",
         "s3": "true",

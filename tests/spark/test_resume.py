@@ -19,6 +19,11 @@ class Interrupted(Exception):
     pass
 
 
+def said(log):
+    """A log's lines, but for those that report progress when the machine is slow."""
+    return [line for line in log.read_text().splitlines() if not line.endswith("% labelled")]
+
+
 def stop_before_counting(step, _):
     if step == "Counting":
         raise Interrupted
@@ -88,7 +93,7 @@ def test_a_driver_killed_at_five_moments_still_gives_the_clean_rows(corpus, clea
     assert run["timings"]["resumed_shards"] == run["totals"]["shards"]
     assert_same(rows(out), clean)
     # The totals, a line for each modal, the speed and the resumption: none of Spark's log.
-    assert len(log.read_text().splitlines()) == len(run["totals"]["senses"]) + 3
+    assert len(said(log)) == len(run["totals"]["senses"]) + 3
 
 
 FULL_DISK = """
@@ -116,7 +121,7 @@ def test_after_a_full_disk_two_runs_at_once_give_one_clean_result(corpus, clean,
     command = [sys.executable, "-m", "mscspark", "label", corpus, "--shard-mb", SMALL_SHARDS]
     with running(*private, "sh", "-c", FULL_DISK, "sh", *command, cwd=tmp_path, DISK=str(disk)) as script:
         assert script.wait() == 0
-    (message,) = (tmp_path / "first.log").read_text().splitlines()
+    (message,) = said(tmp_path / "first.log")
     assert "No space left on device" in message
     assert (tmp_path / "first.code").read_text() == "1\n"
     assert sorted((tmp_path / "later.codes").read_text().split()) == ["0", "2"]
