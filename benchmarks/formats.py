@@ -176,6 +176,8 @@ def main() -> None:
     for name, write in WRITERS.items():
         with tempfile.TemporaryDirectory() as scratch:
             write(Path(scratch), documents)
+            if not peer:
+                measure(Path(scratch), labeller)  # The first run of all pays for imports and fresh memory.
             runs = [measure(Path(scratch), labeller) for _ in range(arguments.repeats)]
         words, read, total = map(min, zip(*runs, strict=True))
         peer = peer or words / total
