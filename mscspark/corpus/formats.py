@@ -38,7 +38,7 @@ _ALIASES = {
 _NOT_TEXT = """
 pdf doc docx rtf odt ods odp xls ppt pptx epub mobi ps png jpg jpeg gif svg tif tiff bmp webp ico mp3 mp4
 wav ogg flac avi mov exe dll so jar whl pyc npy npz pkl rds rdata sav db sqlite 7z rar crc ds_store
-""".split()  # noqa: SIM905
+""".split()
 _OPENINGS = {
     "json": r'\{\s*"(?:[^"\n]|\\")*"\s*:|\[\s*\{\s*"',
     "wet": r"WARC/\d",

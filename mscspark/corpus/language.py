@@ -15,7 +15,7 @@ _ENGLISH = """
 the and that with this you have from are not but they which would should could can must shall may might were
 been what there their she his it it's i'm don't can't won't i'll your our when who how about if ye thou thee
 thy hath doth shal wil
-""".split()  # noqa: SIM905
+""".split()
 _FOREIGN = """
 que una para su como más pero sus fue este esta está est une qui dans pour pas sur avec il elle nous vous ce
 sont mais je ne ist nicht ein eine zu mit sich auf für dem auch wir ich sie wird sind dass daß che è sono
@@ -23,12 +23,12 @@ gli nel alla anche più questo não uma com ao foi são você seu het een dat ni
 att det som är för på inte jag til ikke er jeg har å się nie że na jest jak przez od po ze jako nebo sa ja
 ei että oli ovat mutta myös kun az hogy nem egy és și în cu să pentru bir bu için ile çok yang dan dengan
 untuk ini itu tidak dari của và là không có được các ang ng mga ya wa kwa katika quod quae sed ut
-""".split()  # noqa: SIM905
+""".split()
 # English borrows these in names, dishes and phrases, so they count only beside the others.
 _PARTICLES = """
 de la el los las en un con por del y le les des du et au à der das und den von im di della da em van op av
 af og ve si se es
-""".split()  # noqa: SIM905
+""".split()
 _KNOWN = _ENGLISH + _PARTICLES + _FOREIGN
 _SAMPLE_BYTES = 600
 _JUDGED_LENGTH = 1 << 23

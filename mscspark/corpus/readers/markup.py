@@ -30,9 +30,9 @@ _INLINE = """
 a abbr add am anchor app b bold choice corr damage date distinct em emph ex expan foreign forename g gloss
 i ital italic lem measure mentioned name num orgName orig persName phr placeName ptr q quote ref reg rs said
 seg sic soCalled span strong sub subst sup supplied surname term time unclear xref
-""".split()  # noqa: SIM905
+""".split()
 _PARAGRAPHS = ("p", "s", "u", "note", "item", "head", "speaker", "label", "cell", "div")
-_SPACES = frozenset("lb pb cb milestone space l pause vocal event shift align trunc br".split())  # noqa: SIM905
+_SPACES = frozenset("lb pb cb milestone space l pause vocal event shift align trunc br".split())
 _HEADER_FIELDS = {
     "title": ["{*}fileDesc/{*}titleStmt/{*}title"],
     "author": ["{*}fileDesc/{*}titleStmt/{*}author", ".//{*}sourceDesc//{*}author"],
@@ -44,7 +44,7 @@ _HTML_NOT_TEXT = ("head", "script", "style", "noscript", "template", "svg", "ifr
 _HTML_BLOCKS = """
 address article aside blockquote button caption dd details div dl dt fieldset figcaption figure footer form
 h1 h2 h3 h4 h5 h6 header hr li main nav ol p pre section summary table td th tr ul
-""".split()  # noqa: SIM905
+""".split()
 
 
 def read_xml(source: Source) -> Iterator[Work]:
