@@ -62,7 +62,8 @@ def watch(driver: subprocess.Popen[bytes]) -> Counter[str]:
     while driver.poll() is None:
         with suppress(psutil.NoSuchProcess):
             for process in (root, *root.children(recursive=True)):
-                role = "driver" if process == root else "jvm" if process.name() == "java" else "worker"
+                # By its program, as a process that the JVM has just forked is still as large as the JVM.
+                role = "driver" if process == root else "worker" if "python" in process.exe() else "jvm"
                 peaks[role] = max(peaks[role], process.memory_info().rss)
         time.sleep(0.25)
     return peaks

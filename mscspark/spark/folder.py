@@ -57,8 +57,9 @@ class Folder:
     def check(self) -> str | None:
         """Refuse a folder that this run may not write, changing nothing. Gives the id of a run to resume."""
         above = () if storage.is_remote(self.name) else Path(storage.locate(self.name)[1]).parents
-        if file := next(filter(storage.is_file, (self.name, *above)), None):
-            raise UsageError(f"{file} is a file; the output needs a new or empty folder")
+        for place in (self.name, *map(str, above)):
+            if storage.is_file(place):
+                raise UsageError(f"{place} is a file; the output needs a new or empty folder")
         names = {entry.base_name for entry in storage.entries(self.name)} - {WORK_FOLDER, *_LITTER}
         plan = self._load(_PLAN)
         change = plan and difference(plan["identity"], self.identity)
