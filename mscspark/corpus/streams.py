@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO, Any
@@ -24,6 +25,7 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 # from it. Page breaks, DOS's end mark and escapes are text too, though it would take them for binary data.
 _NEUTRAL = bytes([*range(0x09, 0x0E), *range(0x1A, 0x80)])
 _AS_SPACES = bytes.maketrans(_NEUTRAL, b" " * len(_NEUTRAL))
+_MOJIBAKE = re.compile(rb"\xe2\x80|\xc3[\xa0-\xbf]")
 
 # A lone surrogate makes invalid UTF-8, so each reader reports undecodable bytes as it does those of UTF-8.
 codecs.register_error("mscspark.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
@@ -31,9 +33,9 @@ codecs.register_error("mscspark.mark", lambda error: ("\udcff", error.end))  # t
 
 def encoding_of(head: bytes) -> str | None:
     """The encoding of a file that starts with these bytes, or None if it is not text."""
-    return chardet.detect(head.translate(_AS_SPACES), include_encodings=_ENCODINGS, max_bytes=HEAD_BYTES)[
-        "encoding"
-    ]
+    found = chardet.detect(head.translate(_AS_SPACES), include_encodings=_ENCODINGS, max_bytes=HEAD_BYTES)
+    # One bad byte turns chardet from UTF-8. It should cost its record, not every apostrophe in the file.
+    return "utf-8" if found["encoding"] == "Windows-1252" and _MOJIBAKE.search(head) else found["encoding"]
 
 
 def is_utf8(encoding: str) -> bool:

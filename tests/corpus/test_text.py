@@ -34,6 +34,12 @@ def test_undecodable_bytes_are_reported_and_the_rest_is_read(tmp_path):
     assert "from character 4 on" in result.faults[0][1]
 
 
+def test_a_stray_byte_does_not_garble_the_rest_of_a_utf8_file(tmp_path):
+    result = read(write(tmp_path, "a.txt", STORY.encode() + b"\xe9 End."))
+    assert result["text"] == [STORY + "\ufffd End."]
+    assert len(result.faults) == 1
+
+
 @pytest.mark.parametrize("control", ["\f", "\x1a", "\x1b[0m"])
 def test_a_control_character_does_not_change_the_encoding(tmp_path, control):
     for text in (f"Go{control}", f"Go{control}" + "You may go. " * 100_000 + "I won’t."):
