@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from mscspark.spark.associations import ROLES, SenseCounts, mutual_information
 from mscspark.spark.stats.corpus import DOCUMENT, Corpus
 from mscspark.spark.stats.counts import Counts, cell_sizes
+from mscspark.spark.versions import from_arrow
 from mscspark.study import NO_SENSE
 
 _PAIR = ["modal", "sense", "role", "word"]
@@ -83,7 +84,7 @@ def distinctive(corpus: Corpus, pairs: DataFrame) -> DataFrame:
         modals[modal] += size
     rows = [(*pair, size, modals[pair[0]]) for pair, size in corpus.pairs.items() if size < modals[pair[0]]]
     margins = pa.table([[row[index] for row in rows] for index in range(len(_MARGINS))], schema=_MARGINS)
-    frequent = pairs.join(F.broadcast(corpus.spark.createDataFrame(margins)), ["modal", "sense"], "inner")
+    frequent = pairs.join(F.broadcast(from_arrow(corpus.spark, margins)), ["modal", "sense"], "inner")
     return _cells(frequent, "of_sense", "of_word", "of_modal").selectExpr(
         *_PAIR,
         "count",

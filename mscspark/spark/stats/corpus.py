@@ -14,6 +14,7 @@ from mscspark import schema
 from mscspark.errors import UsageError
 from mscspark.spark import tables
 from mscspark.spark.stats.groups import Key, time_key
+from mscspark.spark.versions import from_arrow, to_arrow
 from mscspark.study import CORPUS, NO_SENSE, Study, spelling
 
 MAX_GROUPS = 50_000
@@ -56,7 +57,7 @@ def open_corpus(spark: SparkSession, study: Study, keys: Sequence[Key]) -> Itera
     keyed = _keyed_documents(spark, study, keys)
     groups = _groups(keyed, keys, names)
     groups = groups.append_column("group_id", pa.array(range(len(groups)), pa.int32()))
-    group_keys = F.broadcast(spark.createDataFrame(groups.select([*names, "group_id"])))
+    group_keys = F.broadcast(from_arrow(spark, groups.select([*names, "group_id"])))
     same = [keyed[name].eqNullSafe(group_keys[name]) for name in names]
     documents = keyed.join(group_keys, same or F.lit(True), "inner").select(*DOCUMENT, "words", "group_id")
     clauses = _occurrences(spark, study, ("subject", "verb", "negated", "voice")).repartition(*DOCUMENT)
@@ -118,7 +119,7 @@ def _groups(keyed: DataFrame, keys: Sequence[Key], names: list[str]) -> pa.Table
         F.expr("coalesce(sum(pow(words, 2)), 0) AS squared_words"),
         F.expr("count_if(unread) AS unread"),
     )
-    groups = summed.limit(MAX_GROUPS + 1).toArrow()
+    groups = to_arrow(summed.limit(MAX_GROUPS + 1))
     if len(groups) > MAX_GROUPS:
         raise UsageError(
             f"--by makes over {MAX_GROUPS:,} groups: bin the column, as in year:10, or use document_counts"

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from mscspark.spark.stats.corpus import DOCUMENT, Corpus
 from mscspark.spark.stats.ratios import Floats, Sums
+from mscspark.spark.versions import from_arrow, to_arrow
 
 Cell = tuple[str | None, str | None]
 """A modal and a sense. None stands for all."""
@@ -53,7 +54,7 @@ def count(corpus: Corpus, by_document: DataFrame) -> Counts:
         [index for index, (m, s) in enumerate(corpus.pairs) if modal in (m, None) and sense in (s, None)]
         for modal, sense in cells
     ]
-    summed = _sums(by_document, parts, whole).toArrow()
+    summed = to_arrow(_sums(by_document, parts, whole))
     shape = len(corpus.groups), len(cells)
 
     def dense(name: str) -> Floats:
@@ -77,7 +78,7 @@ def cell_sizes(corpus: Corpus, counts: Counts, least: int) -> DataFrame:
         {"group_id": np.repeat(groups, len(counts.cells)), **counts.labels(len(groups)), **columns}
     )
     large = table.filter(columns["size"] >= least)
-    return F.broadcast(corpus.spark.createDataFrame(large.filter(large["modal"].is_valid())))
+    return F.broadcast(from_arrow(corpus.spark, large.filter(large["modal"].is_valid())))
 
 
 def document_counts(corpus: Corpus, by_document: DataFrame) -> DataFrame:

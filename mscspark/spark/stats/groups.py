@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from mscspark import schema
 from mscspark.errors import UsageError
+from mscspark.spark.versions import try_cast
 from mscspark.study import CORPUS, Study, spelling
 
 MONTH = "month"
@@ -61,10 +62,10 @@ class Key:
         given = self.given(column)
         text = given.cast("string")
         if self.monthly:
-            return F.trunc(text.try_cast("date"), MONTH)
+            return F.trunc(try_cast(text, "date"), MONTH)
         if self.width is None:
             return given
-        number = F.coalesce(text.try_cast("double"), F.year(text.try_cast("date")))
+        number = F.coalesce(try_cast(text, "double"), F.year(try_cast(text, "date")))
         # Rounding keeps 0.3 out of the bin that starts at 0.2.
         start = F.floor(F.round(F.when(F.abs(number) < 1e15, number) / self.width, 9)) * self.width
         return start.cast("long") if self.width.is_integer() else F.round(start, 12)
