@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.results import Options, hardware
 
-PARTS = ("clauses", "senses", "speed", "interfaces")
+PARTS = ("clauses", "senses", "fca", "speed", "interfaces")
 
 
 def main() -> None:

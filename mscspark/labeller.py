@@ -59,7 +59,7 @@ class Labeller:
         metadata: pa.Table | None = None,
         trees: pa.Array | Parse | None = None,
     ) -> Labelled:
-        """Label texts of any size. `pieces` (see `schema.PIECES`), `metadata` and `trees` have a row a text."""
+        """Label texts of any size. `pieces` (`schema.PIECES`), `metadata` and `trees` have a row a text."""
         occurrences, documents, word_counts = (
             [self.schema.empty_table()],
             [np.empty(0, np.int64)],
@@ -123,8 +123,8 @@ class Labeller:
     def _occurrences(self, clauses: Clauses, doc_ids: pa.Array, metadata: pa.Table | None) -> pa.Table:
         parts = [clauses.columns, self._senses(clauses)]
         if (diagrams := self.bundle.diagrams) is not None:
-            needed = metadata is not None and diagrams.metadata_columns
-            parts.append(diagrams.predict(clauses, metadata.take(clauses.document) if needed else None))
+            wanted = metadata.take(clauses.document) if metadata and diagrams.metadata_columns else None
+            parts.append(diagrams.predict(clauses, wanted))
         columns = {name: part[name] for part in parts for name in part.column_names}
         columns["doc_id"] = doc_ids.take(clauses.document)
         return pa.table(

@@ -20,9 +20,10 @@ from mscspark.models.bundle import Bundle
 from mscspark.settings import Labelling
 
 FRAGMENTS = [
-    "You must be tired. ", "She can't have left!", " We’ll pay, won’t we? ", "May 5", "the tenant shall not sublet",
-    "\n\n", "\r\n", " ", "🎉", "İß", "muſt ", "sho-\nuld", "cannot", "'d", "couldnt ", "have to go", "ｗｏｎｔ",
-    "x" * 900, " " * 900, "é" * 3000, "\0", "-", "_", "/", "ca", "n't",
+    "You must be tired. ", "She can't have left!", " We’ll pay, won’t we? ", "May 5",
+    "the tenant shall not sublet", "\n\n", "\r\n", " ", "🎉", "İß", "muſt ", "sho-\nuld",
+    "cannot", "'d", "couldnt ", "have to go", "ｗｏｎｔ", "x" * 900, " " * 900, "é" * 3000,
+    "\0", "-", "_", "/", "ca", "n't",
 ]  # fmt: skip
 documents = st.lists(st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join) | st.none(), max_size=4)
 quick = settings(derandomize=True, max_examples=40, deadline=None)
@@ -105,10 +106,24 @@ def test_a_whole_row():
     text = "Café 🎉: the children must not have been told."
     (row,) = mscspark.label(["", text]).to_pylist()
     expected = {
-        "doc_id": "1", "start": 21, "end": 25, "modal": "must", "sense": "epistemic", "fine_sense": "inference",
-        "subject": "child", "subject_start": 12, "verb": "tell", "verb_start": 40, "negated": True,
-        "voice": "passive", "aspect": "perfect", "time": "past", "mood": "declarative", "person": 3, "animate": True,
-    }  # fmt: skip
+        "doc_id": "1",
+        "start": 21,
+        "end": 25,
+        "modal": "must",
+        "sense": "epistemic",
+        "fine_sense": "inference",
+        "subject": "child",
+        "subject_start": 12,
+        "verb": "tell",
+        "verb_start": 40,
+        "negated": True,
+        "voice": "passive",
+        "aspect": "perfect",
+        "time": "past",
+        "mood": "declarative",
+        "person": 3,
+        "animate": True,
+    }
     assert {name: row[name] for name in expected} == expected
     assert row["confidence"] == pytest.approx(row["p_epistemic"])
     assert row["p_epistemic"] + row["p_deontic"] + row["p_dynamic"] == pytest.approx(1, abs=1e-4)

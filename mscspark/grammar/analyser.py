@@ -76,7 +76,7 @@ class Analyser:
                 words, word_counts = np.zeros_like(words), word_counts[:0]
 
     def at(self, texts: pa.Array, starts: Indices) -> tuple[Clauses, NDArray[np.bool_]]:
-        """The clause of the candidate at code point `starts[i]` of each text, and which texts have one there."""
+        """The clause of the candidate at code point `starts[i]` of each text, and which have one."""
         parts, starts = [], np.asarray(starts)
         for batch, tokens in self._tokenise(texts if len(texts) else pa.array([""])):
             candidates = find_candidates(tokens, semi_modals=True)
@@ -120,7 +120,7 @@ class Analyser:
         encoding = self.encoder.encode(rows.take(windows.types), types.shapes.take(windows.types))
         if reject:
             kept = np.flatnonzero(encoding.modality >= 0.5)
-            candidates, encoding = candidates.take(kept), encoding._make(part[kept] for part in encoding)
+            candidates, encoding = candidates.take(kept), encoding.take(kept)
             windows = Windows(windows.types[kept], windows.first[kept], windows.last[kept])
 
         anchors = candidates.tokens

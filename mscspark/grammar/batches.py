@@ -57,7 +57,7 @@ def _cut(text: np.ndarray, row: int, offset: int, own_from: int, own_to: int, si
     for cut in range(own_from, own_to, size):
         end = min(cut + size, own_to)
         start, stop = character_start(cut - MARGIN_BYTES), character_start(end + MARGIN_BYTES)
-        offset += np.count_nonzero(text[counted:start] & 0xC0 != 0x80)
+        offset += int(np.count_nonzero(text[counted:start] & 0xC0 != 0x80))
         counted = start
         piece = pa.array([text[start:stop].tobytes()], pa.string())
         yield Batch(piece, *(np.array([value]) for value in (row, offset, cut - start, end - start)))

@@ -72,8 +72,8 @@ _NEGATED = np.array([form.negated for form in FORMS.values()])
 _FREE = np.array([not (form.before or form.after) for form in FORMS.values()])
 # One more entry than forms: the last stands for every other word.
 _PROPOSED = {
-    False: np.append(_MODAL < len(CENTRAL_MODALS), False),
-    True: np.append(_MODAL < len(MODALS), False),
+    False: np.append(len(CENTRAL_MODALS) > _MODAL, False),
+    True: np.append(len(MODALS) > _MODAL, False),
 }
 _NEIGHBOURS = sorted({word for form in FORMS.values() for word in f"{form.before} {form.after}".split()})
 _NEIGHBOUR_WORDS = Vocabulary.of(_NEIGHBOURS)

@@ -12,7 +12,7 @@ from mscspark.vocabulary import string_buffers
 
 Indices = NDArray[np.intp]
 
-# TAIL is a later byte of a punctuation mark. MARK (an accent, a soft hyphen) is part of a word but none itself.
+# TAIL is a later byte of a punctuation mark. MARK (an accent, a soft hyphen) only continues a word.
 SPACE, TAIL, LETTER, MARK, PUNCTUATION, APOSTROPHE = range(6)
 
 APOSTROPHES = "'`´‘’ʼʹ′＇‛\x92"

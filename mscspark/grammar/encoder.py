@@ -1,6 +1,6 @@
 """The window encoder: an int8 convolutional network on ONNX Runtime."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -18,6 +18,10 @@ class Encoding(NamedTuple):
     modality: NDArray[np.float32]
     """The probability that the candidate is a modal and no look-alike."""
 
+    def take(self, rows: NDArray[np.intp]) -> "Encoding":
+        parts: list[Any] = [part[rows] for part in self]
+        return Encoding(*parts)
+
 
 class Encoder:
     def __init__(self, onnx: bytes) -> None:
@@ -31,12 +35,8 @@ class Encoder:
     def encode(self, rows: NDArray[np.int32], shapes: NDArray[np.uint8]) -> Encoding:
         """Read windows, given each token's row in the lexicon and its shape."""
         if not len(rows):
-            return Encoding(
-                *(
-                    part[:0]
-                    for part in self.encode(*(np.zeros((1, a.shape[1]), a.dtype) for a in (rows, shapes)))
-                )
-            )
+            blank = np.zeros((1, rows.shape[1]), np.uint8)
+            return self.encode(blank.astype(np.int32), blank).take(np.empty(0, np.intp))
         parts = []
         for first in range(0, len(rows), _STEP):
             feed = {"rows": rows[first : first + _STEP], "shapes": shapes[first : first + _STEP]}

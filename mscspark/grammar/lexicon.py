@@ -31,7 +31,7 @@ def suffix_rows(words: pa.Array) -> NDArray[np.int32]:
     """The encoder's row for each word's last three bytes."""
     data, edges = string_buffers(words)
     data = np.append(data, np.uint8(0))
-    ending = np.zeros(len(words), np.uint32)
+    ending: NDArray[np.integer] = np.zeros(len(words), np.uint32)
     for back in (3, 2, 1):
         ending = ending << 8 | data[np.where(edges[1:] - back >= edges[:-1], edges[1:] - back, -1)]
     rows = 1 + (ending * np.uint32(2654435761) >> 16) % SUFFIX_ROWS

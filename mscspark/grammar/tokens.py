@@ -64,7 +64,7 @@ class Types:
 
 @dataclass(frozen=True)
 class Windows:
-    """The tokens around some anchors: `types[i, left]` is anchor i, and tokens `first[i]` to `last[i]` are real."""
+    """`types[i, left]` is anchor i. Tokens `first[i]` to `last[i]` surround it; the rest is padding."""
 
     types: NDArray[np.int32]
     first: Indices
@@ -131,7 +131,7 @@ class Tokens:
         return Windows(types, first, last)
 
     def count_words(self, first: Indices, stop: Indices) -> tuple[Indices, pa.Table]:
-        """Words in each range of tokens (in order, not overlapping), and a (word, count) table of them all."""
+        """Words in each range of tokens (in order, apart), and a (word, count) table of them all."""
         ids = self.ids
         if (stop - first).sum() < len(ids):
             edges = np.concatenate([[0], np.column_stack([first, stop]).ravel(), [len(ids)]])

@@ -97,10 +97,8 @@ class Transformer(nn.Module):
         )
 
     def subwords(self, texts: Sequence[str], starts: Sequence[int]) -> Subwords:
-        # A very long token on the left must not push the modal out of the encoder's view.
-        texts, starts = list(texts), list(starts)
         encoded = self.tokeniser(
-            texts, padding=True, padding_side="right", return_offsets_mapping=True, return_tensors="np"
+            list(texts), padding=True, padding_side="right", return_offsets_mapping=True, return_tensors="np"
         )
         ids, mask, spans = (
             torch.from_numpy(encoded[k]) for k in ("input_ids", "attention_mask", "offset_mapping")
@@ -111,6 +109,7 @@ class Transformer(nn.Module):
         )
         if ids.shape[1] <= MAX_SUBWORDS:
             return Subwords(ids, mask, marked, spans)
+        # A very long token on the left must not push the modal out of the encoder's view.
         first = torch.minimum(
             marked.int().argmax(1) - MAX_SUBWORDS // 2, mask.sum(1) - MAX_SUBWORDS
         ).clamp_min(0)
@@ -118,7 +117,7 @@ class Transformer(nn.Module):
         return Subwords(ids[kept], mask[kept], marked[kept], spans[kept])
 
     def states(self, subwords: Subwords) -> Tensor:
-        """[n, subwords, hidden]. A frozen encoder's upper layers are averaged: its last alone is too lexical."""
+        """[n, subwords, hidden]. A frozen encoder's upper layers are averaged: its last is too lexical."""
         inputs = self.base.get_input_embeddings()(subwords.ids) + subwords.marked[:, :, None] * self.mark
         frozen = self.projection is None and not any(p.requires_grad for p in self.base.parameters())
         output = self.base(inputs_embeds=inputs, attention_mask=subwords.mask, output_hidden_states=frozen)

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -72,24 +73,27 @@ def accurate_bundle(parts: Path, fast: Bundle, examples: Examples) -> Bundle:
     """The fast bundle with the transformer in `parts`, and SVMs on its context vectors."""
     files = {path.name: path.read_bytes() for path in sorted((parts / "transformer").iterdir())}
     bundle = fast.replace(transformer=files, card=fast.card | {"name": "accurate"})
-    return bundle.replace(svms=fit_shipped(_as_seen_by(bundle, examples, parts), fast.svms.vectors))
+    # The transformer is slow, and its few dimensions need few items: a third of the teacher's, which keeps
+    # their proportions, and a handful of the others for every sense of every modal.
+    seen: Counter[tuple[str, object]] = Counter()
+    rows = []
+    for row, (item, modal) in enumerate(zip(examples.items, examples.modals, strict=True)):
+        taught = "probabilities.ability" in item.columns
+        seen[modal, item.fine_sense] += not taught
+        if row % 3 == 0 if taught else seen[modal, item.fine_sense] <= 25:
+            rows.append(row)
+    return bundle.replace(
+        svms=fit_shipped(_as_seen_by(bundle, examples.take(np.array(rows))), fast.svms.vectors)
+    )
 
 
-def _as_seen_by(bundle: Bundle, examples: Examples, parts: Path) -> Examples:
-    """With the bundle's context vectors. Those of NAME.jsonl may be cached as contexts-NAME.npy, by line."""
-    caches = {item.path: parts / f"contexts-{Path(item.path).stem}.npy" for item in examples.items}
-    if not (bundle.transformer and all(cache.exists() for cache in caches.values())):
-        return replace(examples, clauses=Labeller(bundle).with_context(examples.clauses))
-    cached = {path: np.load(cache) for path, cache in caches.items()}
-    context = np.array([cached[item.path][item.line - 1] for item in examples.items], np.float32)
-    return replace(examples, clauses=replace(examples.clauses, context=context))
+def _as_seen_by(bundle: Bundle, examples: Examples) -> Examples:
+    return replace(examples, clauses=Labeller(bundle).with_context(examples.clauses))
 
 
-def measured(bundle: Bundle, tests: Mapping[str, Examples], parts: Path) -> Bundle:
+def measured(bundle: Bundle, tests: Mapping[str, Examples]) -> Bundle:
     """The bundle with its accuracy on each test set in its card."""
-    accuracy = [
-        card_entry(name, answer(bundle, _as_seen_by(bundle, test, parts))) for name, test in tests.items()
-    ]
+    accuracy = [card_entry(name, answer(bundle, _as_seen_by(bundle, test))) for name, test in tests.items()]
     log.info("%s: %s", bundle.card["name"], accuracy)
     return replace(bundle, card=bundle.card | {"accuracy": accuracy})
 
@@ -136,9 +140,9 @@ def main() -> None:
     tests |= {name: located(read_items([path])) for name, path in arguments.score}
 
     fast = fast_bundle(parts, examples, objects, arguments.statistics)
-    measured(fast, tests, parts).save(arguments.output / "fast", overwrite=True)
+    measured(fast, tests).save(arguments.output / "fast", overwrite=True)
     if (parts / "transformer").is_dir():
-        accurate = measured(accurate_bundle(parts, fast, examples), tests, parts)
+        accurate = measured(accurate_bundle(parts, fast, examples), tests)
         accurate.save(arguments.output / "accurate", overwrite=True, share=arguments.output == SHIPPED)
 
 

@@ -30,7 +30,7 @@ def adapt(
     batches: list[NDArray[np.intp]],
     seed: int = 0,
 ) -> Transformer:
-    """Train low-rank updates so that the context vector linearly predicts `targets`, a probability per sense."""
+    """Train low-rank updates so that the context vector predicts `targets`, a probability per sense."""
     torch.manual_seed(seed)
     model = Transformer(name, rank=RANK).train()
     device = model.mark.device

@@ -7,7 +7,12 @@ import pytest
 import mscspark
 
 CENTRAL = {
-    "contraction": ["It [wo]n't start and we [can]'t push.", "That[’ll] do.", "I [sha]n’t ask.", "I [can]not say."],
+    "contraction": [
+        "It [wo]n't start and we [can]'t push.",
+        "That[’ll] do.",
+        "I [sha]n’t ask.",
+        "I [can]not say.",
+    ],
     "other apostrophes": ["They[`ll] phone.", "He [wo]n´t eat.", "You[ʼd] enjoy it.", "I [can]‘t sleep."],
     "no apostrophe": [
         "they [wo]nt answer my emails",
@@ -18,7 +23,10 @@ CENTRAL = {
     "stacked": ["We [would]n't've known.", "He['d]'ve told us."],
     "pre-tokenised": ["They [wo] n't go and I [ca] n't stay .", "I ['ll] wait .", "We [can] 't tell ."],
     "tag question and ellipsis": ["You [can] swim, [can]'t you?", "Help if you [can].", "Yes, I [will]."],
-    "broken across lines": ["The council [sho-\nuld] decide.", "An Ameri-\ncan lit the can-\ndle in dis-\nmay."],
+    "broken across lines": [
+        "The council [sho-\nuld] decide.",
+        "An Ameri-\ncan lit the can-\ndle in dis-\nmay.",
+    ],
     "archaic": [
         "Thou [shalt] not steal.",
         "[Wouldst] thou go? Thou [canst] not.",
@@ -38,7 +46,7 @@ CENTRAL = {
     "compound": ["It is a must-have gadget.", "The would-be king fled."],
     "address or identifier": ["See https://a.example/you/can/go now.", "Call can_read or user_may first."],
     "slash": ["Nobody [can]/[should] do that."],
-}  # fmt: skip
+}
 
 SEMI = [
     "We [have] to leave, but she doesn't [need] to.",

@@ -1,4 +1,4 @@
-"""Clause columns from analyses that are spelled out: word/TAG, with ^ on the modal, > the verb, < the subject."""
+"""Clause columns from spelled-out analyses: word/TAG, with ^ on the modal, > the verb, < the subject."""
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +42,11 @@ NO_VERB = {"voice": None, "aspect": None}
         ("<he/PRP ^must/MD 've/VB >left/VBN", "must", {"aspect": "perfect", "time": "past"}),
         ("<he/PRP ^will/MD have/VB >left/VBN", "will", {"aspect": "perfect", "time": "future"}),
         ("<he/PRP ^may/MD be/VB >lying/VBG", "may", {"aspect": "progressive"}),
-        ("<he/PRP ^may/MD have/VB been/VBN >lying/VBG", "may", {"aspect": "perfect progressive", "time": "past"}),
+        (
+            "<he/PRP ^may/MD have/VB been/VBN >lying/VBG",
+            "may",
+            {"aspect": "perfect progressive", "time": "past"},
+        ),
         ("<it/PRP ^may/MD be/VB being/VBG >built/VBN", "may", {"aspect": "progressive", "voice": "passive"}),
         ("<it/PRP ^must/MD be/VB ,/, on/IN demand/NN ,/, >repaid/VBN", "must", {"voice": "passive"}),
         ("he/PRP saw/VBD <it/PRP ^could/MD >fly/VB", "could", {"time": "past"}),
@@ -58,9 +62,13 @@ NO_VERB = {"voice": None, "aspect": None}
         ("<we/PRP ^have/VBP to/TO not/RB >pay/VB", "have to", {}),
         ("<we/PRP ^need/MD not/RB >pay/VB", "need to", {"negated": True}),
         ("<we/PRP had/VBD ^better/RBR >pay/VB", "had better", {}),
-        ("<it/PRP is/VBZ ^going/VBG to/TO be/VB >sold/VBN", "be going to", {"voice": "passive", "time": "future"}),
+        (
+            "<it/PRP is/VBZ ^going/VBG to/TO be/VB >sold/VBN",
+            "be going to",
+            {"voice": "passive", "time": "future"},
+        ),
     ],
-)  # fmt: skip
+)
 def test_verb_traits(analysis, modal, differences):
     assert traits(analysis, modal) == PLAIN | differences
 

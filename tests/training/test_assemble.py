@@ -3,7 +3,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from mscspark.models.bundle import Bundle
 from mscspark.models.svm import Inventory
@@ -22,33 +21,23 @@ def test_the_shift_brings_a_rare_senses_count_near_its_share():
     assert rare.mean() - after < (rare.mean() - before) * 0.7
 
 
-def test_the_recipe_calibrates_on_the_teacher_and_reads_cached_contexts(tmp_path, monkeypatch):
+def test_the_recipe_calibrates_on_the_teacher(tmp_path, monkeypatch):
     shipped, rows = Bundle.load(), [json.loads(line) for line in EXAMPLES.read_text().splitlines()]
     (tmp_path / "encoder.onnx").write_bytes(shipped.encoder)
     (tmp_path / "lexicon.parquet").write_bytes(shipped.lexicon)
     (tmp_path / "vectors.bin").write_text("the 1 0\nbe 0 1\n")
-    (tmp_path / "transformer").mkdir()
-    (tmp_path / "transformer/encoder.json").write_text("{}")
     senses = sorted({row["fine_sense"] for row in rows})
     doubtful = {"probabilities": dict.fromkeys(senses, 1)}
     for name, extra in (("train", {}), ("dev", {"stratum": "random"}), ("teacher", doubtful)):
         (tmp_path / f"{name}.jsonl").write_text("".join(json.dumps(row | extra) + "\n" for row in rows))
-        np.save(
-            tmp_path / f"contexts-{name}.npy",
-            np.eye(len(senses))[[senses.index(r["fine_sense"]) for r in rows]],
-        )
 
     def build(*options):
         monkeypatch.setattr(
             sys, "argv", ["assemble", *map(str, [tmp_path, tmp_path, "-o", tmp_path, *options])]
         )
         assemble.main()
-        return Bundle.load(tmp_path / "fast"), Bundle.load(tmp_path / "accurate")
+        return Bundle.load(tmp_path / "fast")
 
-    fast, accurate = build()
-    assert (accurate.encoder, accurate.transformer) == (fast.encoder, {"encoder.json": b"{}"})
-    assert len(accurate.svms.modals["can"].context) == len(senses)
-    assert accurate.card["accuracy"][0]["accuracy"] == pytest.approx(1, abs=0.02)
-    taught, _ = build("--teacher", tmp_path / "teacher.jsonl")
+    fast, taught = build(), build("--teacher", tmp_path / "teacher.jsonl")
     sure, unsure = (np.abs(bundle.svms.modals["can"].context).sum() for bundle in (fast, taught))
     assert unsure < sure / 3

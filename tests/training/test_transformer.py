@@ -1,6 +1,7 @@
 """The transformer tier, on a tiny encoder that is made here."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,9 @@ import mscspark
 from mscspark.labeller import Labeller
 from mscspark.models.bundle import Bundle
 from mscspark.settings import Labelling
+from mscspark.training.assemble import accurate_bundle
+from mscspark.training.items import Examples
+from mscspark.training.labelled import read_items
 
 transformers = pytest.importorskip("transformers")
 
@@ -84,3 +88,22 @@ def test_a_folder_that_is_no_encoder_gets_one_line(cli, tmp_path):
     result = cli("train", LABELLED, "-o", tmp_path / "model", "--encoder", tmp_path / "empty")
     assert result.code == 2
     assert "cannot load the encoder" in result.err.splitlines()[-1]
+
+
+def test_the_accurate_bundle_is_the_fast_one_with_another_context(encoder, tmp_path):
+    (tmp_path / "transformer").mkdir()
+    for name, content in Transformer(str(encoder)).to_files().items():
+        (tmp_path / "transformer" / name).write_bytes(content)
+    fast = Bundle.load(None)
+    examples = Examples.of(read_items([LABELLED]), Labeller(fast).analyser)
+    accurate = accurate_bundle(tmp_path, fast, examples)
+    assert (accurate.encoder, accurate.card["name"]) == (fast.encoder, "accurate")
+    assert len(accurate.svms.modals["can"].context) == 24
+
+
+def test_the_shipped_accurate_model_needs_only_its_public_encoder():
+    name = json.loads(Bundle.load("accurate").transformer["encoder.json"])["name"]
+    if not os.environ.get("MSCSPARK_TEST_DOWNLOADS"):
+        pytest.skip(f"downloads {name}: set MSCSPARK_TEST_DOWNLOADS=1")
+    texts = ["You must be exhausted after that flight.", "Visitors must sign in.", "She can swim."]
+    assert mscspark.label(texts, model="accurate")["sense"].to_pylist() == ["epistemic", "deontic", "dynamic"]

@@ -15,7 +15,6 @@ for step in (
     steps.learn,
     steps.hold_out,
     steps.adapter,
-    steps.contexts,
 ):
     app.command()(step)
 app()

@@ -92,7 +92,7 @@ class _Graph:
         return y
 
     def linear(self, x: _Bytes, layer: nn.Linear, name: str) -> _Bytes:
-        """Applied to the last axis, as one matrix product over the whole batch: the result is [1, rows, out]."""
+        """Applied to the last axis, as one product over the whole batch: the result is [1, rows, out]."""
         return self.convolve(
             self.reshape(x, 1, -1, layer.in_features), layer.weight[:, :, None], layer.bias, name
         )
@@ -139,7 +139,8 @@ def to_onnx(network: Network, rows: Tensor, shapes: Tensor) -> bytes:
             inner = graph.linear(graph.summary(x), layer.inner, f"inner{number}")
             change = graph.reshape(graph.linear(inner, layer.outer, f"change{number}"), -1, 1, width)
         else:
-            change = graph.convolve(x, *layer.folded(), f"change{number}", layer.dilation)
+            kernel, bias = layer.folded()
+            change = graph.convolve(x, kernel, bias, f"change{number}", layer.dilation)
         x = graph.add(x, change, f"x{number}")
 
     tags = graph.reshape(graph.linear(x, network.tags, "tags"), -1, WIDTH, network.tags.out_features)

@@ -33,8 +33,8 @@ class Gold:
     items: pa.Table
     senses: NDArray[np.bool_]
     """Which fine senses are possible: all of them, where nothing is known."""
-    tags: Indices
-    pointers: Indices
+    tags: NDArray[np.integer]
+    pointers: NDArray[np.integer]
 
     @classmethod
     def of_senses(cls, items: pa.Table, names: list[str]) -> "Gold":
@@ -90,10 +90,10 @@ def cut_out(tokens: Tokens, at: Indices) -> pa.Table:
 
 
 def rewritten(tokens: Tokens, rewrite: Rewrite, count: int, random: np.random.Generator) -> pa.Table:
-    def among(words: str, at: Indices) -> NDArray[np.bool_]:
+    def among(words: str, at: Indices | slice) -> NDArray[np.bool_]:
         return (Vocabulary.of(words.split()).find(tokens.types.keys) >= 0)[tokens.ids[at]]
 
-    at = np.flatnonzero(among(rewrite.sources, np.s_[:-2]))
+    at = np.flatnonzero(among(rewrite.sources, slice(-2)))
     at = at[among(rewrite.before, at + 1) if rewrite.before else ~among("n't", at + 1)]
     at = at[among(rewrite.after, at - 1)] if rewrite.after else at
     at = random.permutation(np.repeat(at, 3))[:count]
@@ -114,7 +114,7 @@ def rewritten(tokens: Tokens, rewrite: Rewrite, count: int, random: np.random.Ge
 def unlabelled(texts: pa.ChunkedArray, seed: int, share: float = 1.0) -> tuple[pa.Table, pa.Table]:
     """Every candidate of the texts, and `share` of the items that `REWRITES` asks for."""
     tokens, random = tokens_of(texts), np.random.default_rng(seed)
-    made = [rewritten(tokens, rewrite, round(rewrite.count * share), random) for rewrite in REWRITES]
+    made = [rewritten(tokens, rewrite, round(rewrite.wanted * share), random) for rewrite in REWRITES]
     return cut_out(tokens, find_candidates(tokens, semi_modals=True).tokens), pa.concat_tables(made)
 
 

@@ -68,7 +68,7 @@ class Mix(nn.Module):
 
 
 class Network(nn.Module):
-    """`priors` has a fixed vector for each row of the lexicon, and `suffixes` the row that stands in for it."""
+    """`priors` has a fixed vector for each row of the lexicon, and `suffixes` its ending's row."""
 
     def __init__(self, shape: Shape, priors: Tensor, suffixes: Tensor) -> None:
         super().__init__()

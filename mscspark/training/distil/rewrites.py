@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 
 class Rewrite(NamedTuple):
-    count: int
+    wanted: int
     sources: str
     """The lower-cased tokens to replace."""
     replacements: list[str]
-    """`|` stands before the candidate unless it comes first; `{}` is the source, and `{stem}` it less "ed"."""
+    """`|` marks a candidate that is not first; `{}` is the source, and `{stem}` it less "ed"."""
     after: str = ""
     before: str = ""
     """If given, the token must come after, or before, one of these. Otherwise it never comes before "n't"."""
@@ -32,8 +32,18 @@ _MIX = {
     "would": 2,
 }
 _MODALS = [modal for modal, share in _MIX.items() for _ in range(share)] + ["ought to"]
-_NEGATIVE = ["can't", "can't", "cannot", "couldn't", "couldn't", "shouldn't", "mustn't", "won't", "wouldn't", "may not", "shan't"]  # fmt: skip
-_SEMI = ["have to", "had to", "'ve |got to", "gotta", "need to", "need not", "needn't", "'d |better", "had |better", "were |going to", "were |supposed to", "were |able to"]  # fmt: skip
+_NEGATIVE = [
+    "can't", "can't", "cannot", "couldn't", "couldn't", "shouldn't", "mustn't", "won't", "wouldn't",
+    "may not", "shan't",
+]  # fmt: skip
+_SEMI = [
+    "have to", "had to", "'ve |got to", "gotta", "need to", "need not", "needn't", "'d |better",
+    "had |better", "were |going to", "were |supposed to", "were |able to",
+]  # fmt: skip
+_PARTICIPLES = """called turned killed passed loved received observed appeared joined filled ordered proved
+moved seemed answered armed fixed formed learned saved charmed"""
+_WILLS = "desire intention willingness determination consent ambition courage judgment spirit opinion letter"
+_COMPOUNDS = ["must-see", "must-have", "must-read", "can-do", "would-be", "will-power"]
 _PRONOUNS = "i you we they"
 _SUBJECTS = _PRONOUNS + " he she it that there who"
 _DETERMINERS = "the a his her their my our your own its 's of free political great"
@@ -61,11 +71,11 @@ REWRITES = [
     Rewrite(3000, "ca", ["cant"], before="n't", tokens=2),
     Rewrite(3000, "wo", ["wont"], before="n't", tokens=2),
     Rewrite(1500, "did", ["'d"], after="where how why what when", look_alike=True),
-    Rewrite(2000, "called turned killed passed loved received observed appeared joined filled ordered proved moved seemed answered armed fixed formed learned saved charmed", ["{stem}|'d"], look_alike=True),
+    Rewrite(2000, _PARTICIPLES, ["{stem}|'d"], look_alike=True),
     _nouns("can", "bottle jar box bucket barrel carton basket kettle container bag pot tank jug", ""),
     _nouns("can", "freeze preserve store roast", "to"),
     _nouns("CAN", "usb serial ethernet i2c http tcp"),
-    _nouns("will", "desire intention willingness determination consent ambition courage judgment spirit opinion letter"),
+    _nouns("will", _WILLS),
     _nouns("might", "strength power force weight authority"),
     _nouns("must", "necessity requirement prerequisite priority bonus plus mistake", "a absolute"),
     _nouns("wont", "habit custom tradition"),
@@ -74,5 +84,5 @@ REWRITES = [
     _nouns("Will", _MEN, ""),
     _nouns("May", "mary jane anne johnson smith blair brown wilson katharine", ""),
     _nouns("May", "january february april june july september october november december", ""),
-    Rewrite(2500, "popular important potential positive famous useful", ["must-see", "must-have", "must-read", "can-do", "would-be", "will-power"], after="a the", look_alike=True),
+    Rewrite(2500, "popular important potential positive famous useful", _COMPOUNDS, "a the", look_alike=True),
 ]  # fmt: skip

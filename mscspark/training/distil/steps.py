@@ -2,29 +2,32 @@
 
 import json
 import logging
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import torch
+from numpy.typing import NDArray
 
-from mscspark.clauses import LEFT, MODALS, RIGHT
+from mscspark.clauses import MODALS
 from mscspark.grammar.candidates import find_candidates
 from mscspark.grammar.lexicon import FIRST_WORD_ROW, Lexicon, suffix_rows
-from mscspark.models.transformer import Transformer, marked_texts
+from mscspark.models.transformer import Transformer
 from mscspark.training.distil import export, items, student, teacher
+from mscspark.training.distil.compress import compress
 from mscspark.training.distil.items import Gold
 from mscspark.training.distil.network import FINE_SENSES, Network, Shape
 from mscspark.training.distil.quantised import in_int8
 from mscspark.training.distil.teacher import Labels
-from mscspark.training.transformer import adapt
 
 log = logging.getLogger(__name__)
 
 TEACHER = "FacebookAI/roberta-base"
-_CHUNK = 4000
+_CHUNK = 200_000 if torch.cuda.is_available() else 4000
 _GOLD_SHARES = (0.04, 0.04, 0.06)
 """How often the student sees sense items, treebank modals and other verbs, beside the teacher's items."""
 _HELD_OUT_LOT = 2
@@ -50,7 +53,8 @@ def _taught(work: Path) -> tuple[pa.Table, Labels]:
     firsts = sorted(int(path.stem) for path in (work / "labels").glob("*.npz"))
     chunks = [Labels(**np.load(work / "labels" / f"{first}.npz")) for first in firsts]
     labels = Labels(*map(np.concatenate, zip(*chunks, strict=True)))
-    return pa.concat_tables(table[first : first + _CHUNK] for first in firsts), labels
+    rows = [np.arange(len(chunk.senses)) + first for first, chunk in zip(firsts, chunks, strict=True)]
+    return table.take(np.concatenate(rows)), labels
 
 
 def words(data: Path, work: Path, seed: int = 0) -> None:
@@ -147,8 +151,8 @@ def learn(
     output: str = "encoder.onnx",
     width: int = 128,
     layers: str = "1,2,0,4,1,0,2,1",
-    steps: int = 10_000,
-    batch: int = 4096,
+    steps: int = 5500,
+    batch: int = 512,
     seed: int = 0,
 ) -> None:
     """Train the student and export it. LAYERS lists dilations, with 0 for a layer that mixes the window."""
@@ -201,87 +205,44 @@ def learn(
     (work / output).write_bytes(export.to_onnx(network.cpu(), lessons.rows[sample], lessons.shapes[sample]))
 
 
-def _concordance(table: pa.Table) -> pa.Table:
-    """`left`, `form` and `right` as the labeller would give them, with the item's `row` and `modal`."""
+def hold_out(data: Path, work: Path) -> None:
+    """Write the labels of natural modals: `teacher.jsonl`, held out, and `taught.jsonl`, the rest."""
+    table, labels = _taught(work)
+    lines = (data / "senses" / "open" / "train.jsonl").read_text(encoding="utf-8").split("\n")
+    coarse = {row["fine_sense"]: row["sense"] for row in map(json.loads, filter(None, lines))}
+    for kind, name in (("held out", "teacher.jsonl"), ("natural", "taught.jsonl")):
+        chosen = (table["kind"].to_numpy() == kind) & (labels.senses[:, 0] < 128)
+        with (work / name).open("w", encoding="utf-8") as file:
+            for row in _labelled(table.filter(chosen), labels.senses[chosen, 1:]):
+                file.write(json.dumps(row | {"sense": coarse[row["fine_sense"]]}) + "\n")
+
+
+def _labelled(table: pa.Table, senses: NDArray[np.uint8]) -> Iterator[dict[str, Any]]:
     tokens, at = items.locate(table)
     found = find_candidates(tokens, semi_modals=True)
     found = found.take(np.flatnonzero(np.isin(found.tokens, at)))
-    window, slices, starts = (
-        tokens.windows(found.tokens, LEFT, RIGHT),
-        tokens.characters.slices,
-        tokens.starts[found.tokens],
-    )
-    return pa.table(
-        {
-            "row": tokens.texts_of(found.tokens),
-            "modal": pa.array(MODALS).take(found.modal),
-            "left": slices(tokens.starts[window.first], starts),
-            "form": slices(starts, found.stops),
-            "right": slices(found.stops, np.maximum(tokens.stops(window.last), found.stops)),
+    rows = tokens.texts_of(found.tokens)
+    forms = tokens.characters.slices(tokens.starts[found.tokens], found.stops).to_pylist()
+    for item, form, modal, counts in zip(
+        table.take(rows).to_pylist(), forms, found.modal, senses[rows], strict=True
+    ):
+        yield {
+            "text": item["text"],
+            "start": item["start"],
+            "end": item["start"] + len(form),
+            "modal": MODALS[modal],
+            "fine_sense": FINE_SENSES[1 + counts.argmax()],
+            "probabilities": dict(
+                zip(FINE_SENSES[1:], (counts / counts.sum()).round(3).tolist(), strict=True)
+            ),
         }
-    )
 
 
-def hold_out(data: Path, work: Path) -> None:
-    """Write the held-out modals with their teacher's labels, as `teacher.jsonl`."""
-    table, labels = _taught(work)
-    held_out = table["kind"].to_numpy() == "held out"
-    table, senses = table.filter(held_out), labels.senses[held_out]
-    lines = (data / "senses" / "open" / "train.jsonl").read_text(encoding="utf-8").split("\n")
-    coarse = {row["fine_sense"]: row["sense"] for row in map(json.loads, filter(None, lines))}
-    with (work / "teacher.jsonl").open("w", encoding="utf-8") as file:
-        for line in _concordance(table).to_pylist():
-            chances, item = (
-                senses[line["row"]].astype(float),
-                table[line["row"] : line["row"] + 1].to_pylist()[0],
-            )
-            if chances[0] < chances.sum() / 2:
-                probabilities = dict(
-                    zip(FINE_SENSES[1:], (chances[1:] / chances[1:].sum()).round(3).tolist(), strict=True)
-                )
-                fine = FINE_SENSES[1 + chances[1:].argmax()]
-                row = {"text": item["text"], "start": item["start"], "end": item["start"] + len(line["form"])}
-                row |= {
-                    "modal": line["modal"],
-                    "sense": coarse[fine],
-                    "fine_sense": fine,
-                    "probabilities": probabilities,
-                }
-                file.write(json.dumps(row) + "\n")
-
-
-def adapter(work: Path, encoder: str = TEACHER, steps: int = 1200, batch: int = 256, seed: int = 0) -> None:
-    """Distil the teachers into low-rank updates of the public encoder, for the accurate model."""
-    table, labels = _taught(work)
-    lessons = student.taught(table, labels, Lexicon((work / "lexicon.parquet").read_bytes()))
-    chances = (
-        student.weights(lessons).double().numpy()
-        * (table["kind"].to_numpy() != "held out")
-        * (labels.senses[:, 0] < 128)
-    )
-    rows = np.random.default_rng(seed).choice(
-        len(table), steps * batch, replace=False, p=chances / chances.sum()
-    )
-    lines = _concordance(table.take(rows))
-    targets = lessons.senses.numpy()[rows[lines["row"].to_numpy()]]
-    texts, starts = marked_texts(lines)
-    texts = [text.lower() if number % 12 == 0 else text for number, text in enumerate(texts)]
-    model = adapt(encoder, texts, starts, targets, np.array_split(np.arange(len(lines)), steps), seed)
+def adapter(work: Path, encoder: str = TEACHER, rank: int = 16, seed: int = 0) -> None:
+    """Shrink the teacher to low-rank updates of its public encoder, for the accurate model."""
+    torch.manual_seed(seed)
+    model = teacher.Teacher(encoder)
+    model.load_state_dict(torch.load(work / "teacher.pt"))
     (work / "transformer").mkdir(exist_ok=True)
-    for name, content in model.to_files().items():
+    for name, content in compress(model, rank).to_files().items():
         (work / "transformer" / name).write_bytes(content)
-
-
-def contexts(work: Path, labelled: list[Path]) -> None:
-    """Cache the accurate encoder's vector for each line of some labelled files, which is slow without a GPU."""
-    model = Transformer.from_files(
-        {path.name: path.read_bytes() for path in (work / "transformer").iterdir()}
-    )
-    for path in labelled:
-        rows = [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
-        lines = _concordance(
-            pa.Table.from_pylist([{"text": row["text"], "start": row["start"]} for row in rows])
-        )
-        vectors = np.full((len(rows), model.description["width"]), np.nan, np.float16)
-        vectors[lines["row"].to_numpy()] = model.encode(lines)
-        np.save(work / f"contexts-{path.stem}.npy", vectors)

@@ -73,7 +73,7 @@ def weights(lessons: Lessons) -> Tensor:
 
 
 def augment(batch: Lessons, suffixes: Tensor) -> Lessons:
-    """Make the batch look like text in the wild: single sentences, no punctuation, odd case, unknown words."""
+    """Make the batch look like real text: single sentences, no punctuation, odd case, unknown words."""
     rows, shapes, tags, pointers, *unchanged = batch
     columns = torch.arange(WIDTH, device=rows.device)
 

@@ -116,7 +116,7 @@ def label(teacher: Teacher, items: pa.Table, batch: int = 256) -> Labels:
         batches, loaded(lambda rows: teacher.prepare(items.take(rows)), batches), strict=True
     ):
         senses, tags, pointers = teacher(*inputs)
-        # Fine-tuning on few items leaves a teacher too sure of itself; the student learns more from its doubts.
+        # Fine-tuning on few items leaves a teacher too sure; the student learns from its doubts.
         labels.senses[rows] = ((senses / 1.5).softmax(1) * 255).round().byte().cpu().numpy()
         labels.tags[rows] = tags.argmax(2).byte().cpu().numpy() * inputs[2].numpy()
         labels.pointers[rows] = pointers.argmax(1).byte().cpu().numpy()
@@ -132,7 +132,7 @@ def agreement(labels: Labels, gold: Gold) -> str:
         scores[role] = (labels.pointers == gold.pointers)[
             known & (gold.pointers[:, column] != UNKNOWN), column
         ]
-    return ", ".join(f"{name} {100 * right.mean():.1f}" for name, right in scores.items() if len(right))
+    return ", ".join(f"{name} {100 * right.mean():.1f}" for name, right in scores.items() if np.size(right))
 
 
 @torch.no_grad()

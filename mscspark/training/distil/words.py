@@ -39,16 +39,17 @@ READ_AS = {
 
 # "lay" and "saw" are also past tenses, and "'s" is "has" too, but a verb's lemma must follow from its form.
 VERB_LEMMAS = {"lay": "lay", "'s": "be", "'re": "be", "'m": "be", "'ve": "have", "bee": "be"}
-SUBJECT_LEMMAS = {
-    **{word: word for word in "data media people this these those its his hers ours yours theirs us news does".split()},
-    **{"leaves": "leaf", "analyses": "analysis", "axes": "axis"},
-}  # fmt: skip
-PRONOUN_ANIMACY = {
-    **dict.fromkeys("i we you he she who whoever thou ye u me him her us one people everyone everybody".split(), True),
-    **dict.fromkeys("someone somebody anyone anybody nobody".split(), True),
-    **dict.fromkeys("it this there which what whatever whichever something anything nothing everything".split(), False),
-    **dict.fromkeys("they them that these those some all both each either neither none many few most others any".split()),
-}  # fmt: skip
+_OWN_LEMMAS = "data media people this these those its his hers ours yours theirs us news does"
+SUBJECT_LEMMAS = {"leaves": "leaf", "analyses": "analysis", "axes": "axis"} | {
+    w: w for w in _OWN_LEMMAS.split()
+}
+_PRONOUNS = {
+    True: """i we you he she who whoever thou ye u me him her us one people everyone everybody someone
+    somebody anyone anybody nobody""",
+    False: "it this there which what whatever whichever something anything nothing everything",
+    None: "they them that these those some all both each either neither none many few most others any",
+}
+PRONOUN_ANIMACY = {word: animate for animate, words in _PRONOUNS.items() for word in words.split()}
 
 
 def train_vectors(texts: pa.Array, seed: int) -> KeyedVectors:

@@ -33,7 +33,9 @@ def test_augmenting_keeps_the_modal_in_place_and_pointers_on_their_words():
     tags = torch.full_like(rows, TAGS.index("NN"))
     tags[:, [5, 25]], tags[:, [16, 20]] = TAGS.index("."), TAGS.index(",")
     pointers = torch.tensor([22, 14]).repeat(500, 1)
-    changed = augment(Lessons(rows, torch.ones_like(rows), tags, pointers, None, None), torch.arange(WIDTH + 1))
+    changed = augment(
+        Lessons(rows, torch.ones_like(rows), tags, pointers, None, None), torch.arange(WIDTH + 1)
+    )
 
     assert (changed.pointers != pointers).any()
     assert (changed.rows[:, CENTRE] == CENTRE + 1).all()
