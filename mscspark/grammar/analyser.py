@@ -123,11 +123,9 @@ class Analyser:
             candidates, encoding = candidates.take(kept), encoding.take(kept)
             windows = Windows(windows.types[kept], windows.first[kept], windows.last[kept])
 
-        anchors = candidates.tokens
-        syntax = Syntax(
-            encoding.tags,
-            *(_token(tokens, anchors, windows, at) for at in (encoding.verb_at, encoding.subject_at)),
-        )
+        anchors, classes = candidates.tokens, traits.word_classes(types.keys).take(windows.types)
+        pointers = traits.lexical_verb(classes, encoding.tags, encoding.verb_at), encoding.subject_at
+        syntax = Syntax(encoding.tags, *(_token(tokens, anchors, windows, at) for at in pointers))
         if parser is not None:
             syntax = parser(batch, tokens, candidates, syntax)
         verb_at, subject_at = (_column(anchors, windows, token) for token in (syntax.verb, syntax.subject))
@@ -136,7 +134,6 @@ class Analyser:
             self._lemmas(tokens, syntax.verb, "verb"),
         )
 
-        classes = traits.word_classes(types.keys).take(windows.types)
         codes = traits.verb_traits(classes, syntax.tags, candidates.modal, subject_at, verb_at)
         codes["negated"] |= candidates.negated
         codes |= {"person": traits.person(subject_key), "animate": self.lexicon.animacy(subject_key)}

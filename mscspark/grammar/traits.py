@@ -171,6 +171,23 @@ def word_classes(keys: Keys) -> NDArray[np.uint8]:
     return _WORD_CLASSES[_WORDS.find(keys)]
 
 
+def lexical_verb(classes: NDArray[np.uint8], tags: NDArray[np.uint8], verb_at: Indices) -> Indices:
+    """Make a verb pointer agree with the tags, which the encoder gets right more often."""
+    clause = _Clause(classes, tags, np.empty(0, np.uint8), verb_at, verb_at)
+    solid, auxiliaries = clause.solid & ~clause.words("comma"), clause.words("be", "being", "get", "have")
+    nearest = _first(solid & _RIGHT & ~clause.tagged("TO"))
+    astray = _BIT[verb_at] & _RIGHT & clause.tagged("VB", "VBN", "VBG", "VBP", "VBZ", "VBD") == 0
+    verb_at = np.where(astray & (_BIT[nearest] & clause.tagged("VB") > 0), nearest, verb_at)
+    participles = clause.tagged("VBN", "VBG")
+    for _ in range(3):
+        following = _first(clause.solid & _above(verb_at))
+        leads_on = (_BIT[verb_at] & _RIGHT & auxiliaries > 0) & (_BIT[following] & participles > 0)
+        # "have" takes only a past participle: "may have lasting effects".
+        leads_on &= (_BIT[verb_at] & clause.words("have") == 0) | (_BIT[following] & clause.tagged("VBN") > 0)
+        verb_at = np.where(leads_on, following, verb_at)
+    return verb_at
+
+
 def verb_traits(
     classes: NDArray[np.uint8],
     tags: NDArray[np.uint8],

@@ -13,7 +13,7 @@ Targets = Floats | NDArray[np.bool_]
 """[n, senses] Probabilities or, if boolean, the senses of which any one would be right."""
 
 _SVM_SHARPNESS = 2.5
-_SHIFT_PENALTY = 0.5
+_SHIFT_PENALTY = 0.6
 _SHARE_PRIOR = 10
 _MATRIX_PENALTY = 10.0
 _MATRIX_ITEMS = 100

@@ -5,11 +5,11 @@ import pyarrow as pa
 import pytest
 
 from mscspark.clauses import CENTRE, MODALS, TAGS, TRAITS, WIDTH
-from mscspark.grammar.traits import person, verb_traits, word_classes
+from mscspark.grammar.traits import lexical_verb, person, verb_traits, word_classes
 from mscspark.vocabulary import word_keys
 
 
-def traits(analysis, modal):
+def window(analysis):
     parts = analysis.split()
     at = {part[0]: n for n, part in enumerate(parts) if part[0] in "^<>"}
     words, tags = [""] * WIDTH, np.zeros((1, WIDTH), np.uint8)
@@ -18,6 +18,11 @@ def traits(analysis, modal):
         tags[0, column] = TAGS.index(tag)
     subject_at, verb_at = (np.array([at.get(mark, at["^"]) + CENTRE - at["^"]]) for mark in "<>")
     classes = word_classes(word_keys(pa.array(words)))[None]
+    return words, classes, tags, subject_at, verb_at
+
+
+def traits(analysis, modal):
+    _, classes, tags, subject_at, verb_at = window(analysis)
     codes = verb_traits(classes, tags, np.array([MODALS.index(modal)]), subject_at, verb_at)
     return {name: TRAITS[name][code[0]] for name, code in codes.items()}
 
@@ -71,6 +76,23 @@ NO_VERB = {"voice": None, "aspect": None}
 )
 def test_verb_traits(analysis, modal, differences):
     assert traits(analysis, modal) == PLAIN | differences
+
+
+@pytest.mark.parametrize(
+    ("analysis", "verb"),
+    [
+        ("^may/MD >have/VB been/VBN badly/RB hurt/VBN", "hurt"),
+        ("^may/MD >have/VB lasting/VBG effects/NNS", "have"),
+        ("^may/MD >be/VB tired/JJ ,/, having/VBG run/VBN", "be"),
+        ("^may/MD be/VB >red/JJ", "be"),
+        ("^can/MD ,/, together/RB ,/, win/VB", "win"),
+        ("^have/VBP to/TO be/VB going/VBG", "going"),
+        ("^can/MD ./. go/VB", "can"),
+    ],
+)
+def test_the_verb_pointer_is_made_to_agree_with_the_tags(analysis, verb):
+    words, classes, tags, _, verb_at = window(analysis)
+    assert words[lexical_verb(classes, tags, verb_at)[0]] == verb
 
 
 def test_person():
