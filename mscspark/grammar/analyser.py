@@ -118,12 +118,15 @@ class Analyser:
         types, windows = tokens.types, tokens.windows(candidates.tokens, LEFT, RIGHT)
         rows = self.lexicon.rows(types.words, types.keys)
         encoding = self.encoder.encode(rows.take(windows.types), types.shapes.take(windows.types))
+        classes = traits.word_classes(types.keys).take(windows.types)
         if reject:
-            kept = np.flatnonzero(encoding.modality >= 0.5)
-            candidates, encoding = candidates.take(kept), encoding.take(kept)
+            kept = np.flatnonzero(
+                traits.is_modal(encoding.modality, classes, encoding.tags, candidates.modal)
+            )
+            candidates, encoding, classes = candidates.take(kept), encoding.take(kept), classes[kept]
             windows = Windows(windows.types[kept], windows.first[kept], windows.last[kept])
 
-        anchors, classes = candidates.tokens, traits.word_classes(types.keys).take(windows.types)
+        anchors = candidates.tokens
         pointers = traits.lexical_verb(classes, encoding.tags, encoding.verb_at), encoding.subject_at
         syntax = Syntax(encoding.tags, *(_token(tokens, anchors, windows, at) for at in pointers))
         if parser is not None:

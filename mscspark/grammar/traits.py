@@ -29,6 +29,9 @@ _CLASSES = {
     "past": "had needed was were did",
     "if": "if unless",
     "wh": "what why how where when who which whom",
+    "'d": "'d",
+    "better": "better best",
+    "to": "to",
     "first": "i we me us",
     "second": "you thou ye u ya",
 }
@@ -38,6 +41,7 @@ _WORD_CLASSES = np.array(
 )
 _CLASS = {name: number for number, name in enumerate(_CLASSES)}
 _TAG = {name: number for number, name in enumerate(TAGS)}
+_OPENS_NOUN_PHRASE = np.isin(TAGS, ["DT", "PRP$", "CD", "NN", "NNS", "NNP", "NNPS"])
 _FUTURE = np.isin(MODALS, ["will", "shall", "be going to"])
 _REMOTE = np.isin(MODALS, ["could", "would"])
 _INVERTS_WITHOUT_ASKING = np.isin(MODALS, ["should", "may"])
@@ -169,6 +173,20 @@ def _mood(clause: _Clause) -> Indices:
 def word_classes(keys: Keys) -> NDArray[np.uint8]:
     """What the rules need to know of each word."""
     return _WORD_CLASSES[_WORDS.find(keys)]
+
+
+def is_modal(
+    modality: NDArray[np.float32],
+    classes: NDArray[np.uint8],
+    tags: NDArray[np.uint8],
+    modal: NDArray[np.uint8],
+) -> Mask:
+    """The encoder's verdict on each candidate, unless the words and tags beside it plainly say otherwise."""
+    own, after = classes[:, CENTRE], classes[:, CENTRE + 1]
+    had_better = (own == _CLASS["'d"]) & (after == _CLASS["better"])
+    going_to_town = (modal >= len(CENTRAL_MODALS)) & (after == _CLASS["to"])
+    going_to_town &= _OPENS_NOUN_PHRASE[tags[:, CENTRE + 2]]
+    return (modality >= 0.5) & ~had_better & ~going_to_town
 
 
 def lexical_verb(classes: NDArray[np.uint8], tags: NDArray[np.uint8], verb_at: Indices) -> Indices:
