@@ -53,9 +53,14 @@ def choose(page, selector):
     """Click a mark of a chart, which lies under Plotly's own layer for the pointer, and give the lines."""
     page.keyboard.press("Escape")
     mark = page.locator(selector).first
-    mark.evaluate("mark => mark.scrollIntoView({block: 'center'})")
-    mark.click(force=True, delay=100)
-    page.wait_for_selector("#concordance .line")
+    # Plotly draws in the background, and ignores a click on a chart that it has not finished.
+    for _ in range(20):
+        mark.evaluate("mark => mark.scrollIntoView({block: 'center'})")
+        mark.click(force=True, delay=100)
+        page.wait_for_timeout(400)
+        if page.is_visible("#concordance"):
+            break
+    page.wait_for_selector("#concordance .line", timeout=1000)
     return page.locator("#concordance .line")
 
 
