@@ -127,7 +127,10 @@ class Analyser:
             windows = Windows(windows.types[kept], windows.first[kept], windows.last[kept])
 
         anchors = candidates.tokens
-        pointers = traits.lexical_verb(classes, encoding.tags, encoding.verb_at), encoding.subject_at
+        pointers = (
+            traits.lexical_verb(classes, encoding.tags, encoding.verb_at),
+            traits.subject_head(encoding.subject_scores, encoding.tags),
+        )
         syntax = Syntax(encoding.tags, *(_token(tokens, anchors, windows, at) for at in pointers))
         if parser is not None:
             syntax = parser(batch, tokens, candidates, syntax)

@@ -13,7 +13,7 @@ _STEP = 64
 class Encoding(NamedTuple):
     tags: NDArray[np.uint8]
     verb_at: NDArray[np.intp]
-    subject_at: NDArray[np.intp]
+    subject_scores: NDArray[np.uint8]
     context: NDArray[np.float32]
     modality: NDArray[np.float32]
     """The probability that the candidate is a modal and no look-alike."""
@@ -43,5 +43,6 @@ class Encoder:
             tags, *others = self._session.run(["tag_scores", "pointer_scores", "context", "modality"], feed)
             parts.append((tags.argmax(2).astype(np.uint8), *others))
         tags, pointers, context, modality = map(np.concatenate, zip(*parts, strict=True))
-        verb_at, subject_at = pointers[:, :2].argmax(2).T
-        return Encoding(tags * (rows > 0), verb_at, subject_at, context, modality.ravel())
+        return Encoding(
+            tags * (rows > 0), pointers[:, 0].argmax(1), pointers[:, 1], context, modality.ravel()
+        )

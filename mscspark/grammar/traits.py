@@ -42,6 +42,8 @@ _WORD_CLASSES = np.array(
 _CLASS = {name: number for number, name in enumerate(_CLASSES)}
 _TAG = {name: number for number, name in enumerate(TAGS)}
 _OPENS_NOUN_PHRASE = np.isin(TAGS, ["DT", "PRP$", "CD", "NN", "NNS", "NNP", "NNPS"])
+_NOMINAL = np.isin(TAGS, ["NN", "NNS", "NNP", "NNPS", "PRP", "EX", "WDT"])
+_MAY_BE_SUBJECT = ~np.isin(TAGS, ["", "MD", "VBZ", "VBP", "VBD", "CC", "TO", "POS", ".", ","])
 _FUTURE = np.isin(MODALS, ["will", "shall", "be going to"])
 _REMOTE = np.isin(MODALS, ["could", "would"])
 _INVERTS_WITHOUT_ASKING = np.isin(MODALS, ["should", "may"])
@@ -204,6 +206,13 @@ def lexical_verb(classes: NDArray[np.uint8], tags: NDArray[np.uint8], verb_at: I
         leads_on &= (_BIT[verb_at] & clause.words("have") == 0) | (_BIT[following] & clause.tagged("VBN") > 0)
         verb_at = np.where(leads_on, following, verb_at)
     return verb_at
+
+
+def subject_head(scores: NDArray[np.uint8], tags: NDArray[np.uint8]) -> Indices:
+    """The best-scoring column that the tags allow. A modal that follows a noun or pronoun has a subject."""
+    allowed = _MAY_BE_SUBJECT.take(tags)
+    allowed[:, CENTRE] = ~_NOMINAL[tags[:, CENTRE - 1]]
+    return np.where(allowed, scores + np.int16(1), 0).argmax(1)
 
 
 def verb_traits(

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from mscspark.clauses import CENTRE, MODALS, TAGS, TRAITS, WIDTH
-from mscspark.grammar.traits import lexical_verb, person, verb_traits, word_classes
+from mscspark.grammar.traits import lexical_verb, person, subject_head, verb_traits, word_classes
 from mscspark.vocabulary import word_keys
 
 
@@ -93,6 +93,21 @@ def test_verb_traits(analysis, modal, differences):
 def test_the_verb_pointer_is_made_to_agree_with_the_tags(analysis, verb):
     words, classes, tags, _, verb_at = window(analysis)
     assert words[lexical_verb(classes, tags, verb_at)[0]] == verb
+
+
+@pytest.mark.parametrize(
+    ("analysis", "scores", "subject"),
+    [
+        ("russia/NNP is/VBZ ^will/MD", [5, 9, 1], "russia"),
+        ("they/PRP ^can/MD", [5, 9], "they"),
+        ("nice/JJ ./. ^will/MD", [5, 7, 9], "will"),
+    ],
+)
+def test_the_subject_is_the_best_token_that_the_tags_allow(analysis, scores, subject):
+    words, _, tags, _, _ = window(analysis)
+    padded = np.zeros((1, WIDTH), np.uint8)
+    padded[0, CENTRE + 1 - len(scores) : CENTRE + 1] = scores
+    assert words[subject_head(padded, tags)[0]] == subject
 
 
 def test_person():

@@ -21,7 +21,7 @@ def test_the_int8_graph_follows_the_network_whatever_the_batch():
 
     np.testing.assert_allclose(together.context, expected.context.detach(), atol=0.03)
     assert (together.tags == expected.tags.argmax(2).numpy()).mean() > 0.9
-    assert (together.subject_at == expected.pointers[:, 1].argmax(1).numpy()).mean() > 0.85
+    assert (together.subject_scores.argmax(1) == expected.pointers[:, 1].argmax(1).numpy()).mean() > 0.85
     alone = encoder.encode(*(part[69:] for part in inputs))
     np.testing.assert_allclose(alone.context, together.context[69:], atol=1e-5)
     assert (alone.tags == together.tags[69:]).all()
