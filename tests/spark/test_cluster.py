@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack, suppress
 
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
 from mscspark import storage
@@ -34,7 +35,7 @@ def cluster(tmp_path_factory):
         yield url, [start(name, "worker.Worker", url, *limits, "--work-dir", folder / name) for name in "ab"]
 
 
-def submit(url, folder, *arguments, **properties):
+def submit(url, folder, *arguments, job="label", **properties):
     properties |= {
         "spark.pyspark.python": sys.executable,
         "spark.pyspark.driver.python": sys.executable,
@@ -45,7 +46,7 @@ def submit(url, folder, *arguments, **properties):
     }
     options = [word for item in properties.items() for word in ("--conf", "{}={}".format(*item))]
     spark = ["spark-submit", "--properties-file", ROOT / "conf/standalone.conf", "--master", url, *options]
-    return running(*spark, ROOT / "jobs/label.py", *arguments, log=folder / "log", cwd=folder)
+    return running(*spark, ROOT / f"jobs/{job}.py", *arguments, log=folder / "log", cwd=folder)
 
 
 def kill_an_executor(workers):
@@ -89,3 +90,13 @@ def test_executors_reach_s3_by_the_submitted_keys(cluster, s3, s3_server, clean,
     assert_same(rows(f"{s3}/cluster"), clean, ignore=["path"])
     assert "dummy" not in (tmp_path / "log").read_text()
     assert " INFO " not in (tmp_path / "log").read_text()
+
+
+def test_the_stats_and_vectors_jobs_run_on_the_cluster(cluster, corpus, clean_out, tmp_path):
+    out = shutil.copytree(clean_out, tmp_path / "out")
+    for job, arguments in (("stats", ["out"]), ("vectors", [corpus, "-o", "words.txt", "--epochs", 1])):
+        with submit(cluster[0], tmp_path, *arguments, job=job) as driver:
+            assert driver.wait() == 0, (tmp_path / "log").read_text()
+    totals = pq.read_table(out / "stats/totals").to_pylist()
+    assert sum(row["count"] for row in totals if row["sense"]) == Output.open(out).run["totals"]["modals"]
+    assert "\nmust " in (tmp_path / "words.txt").read_text(encoding="utf-8")
