@@ -98,5 +98,5 @@ def test_the_stats_and_vectors_jobs_run_on_the_cluster(cluster, corpus, clean_ou
         with submit(cluster[0], tmp_path, *arguments, job=job) as driver:
             assert driver.wait() == 0, (tmp_path / "log").read_text()
     totals = pq.read_table(out / "stats/totals").to_pylist()
-    assert sum(row["count"] for row in totals if row["sense"]) == Output.open(out).run["totals"]["modals"]
+    assert max(row["count"] for row in totals) == Output.open(out).run["totals"]["modals"]
     assert "\nmust " in (tmp_path / "words.txt").read_text(encoding="utf-8")

@@ -126,7 +126,7 @@ def label(teacher: Teacher, items: pa.Table, batch: int = 256) -> Labels:
 def agreement(labels: Labels, gold: Gold) -> str:
     """How often the answers are right, where the right answer is known."""
     known = ~gold.senses.all(1)
-    scores = {"sense": gold.senses[np.arange(len(known)), labels.senses.argmax(1)][known]}
+    scores = {"sense": gold.senses[np.arange(len(gold.items)), labels.senses.argmax(1)][known]}
     scores["tag"] = (labels.tags == gold.tags)[(gold.tags != UNKNOWN) & (labels.tags > 0)]
     for column, role in enumerate(("verb", "subject")):
         scores[role] = (labels.pointers == gold.pointers)[
