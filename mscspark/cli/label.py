@@ -45,10 +45,10 @@ def command(
             return
         with _progress_bar() as progress:
             run = job.run(progress)
-        _summarise(run, out, time.monotonic() - began)
-        if run["totals"]["skipped"]:
-            _list_skipped(out, run["totals"]["skipped"])
-            raise typer.Exit(EXIT_SKIPPED)
+    _summarise(run, out, time.monotonic() - began)
+    if run["totals"]["skipped"]:
+        _list_skipped(out, run["totals"]["skipped"])
+        raise typer.Exit(EXIT_SKIPPED)
 
 
 @contextmanager

@@ -86,7 +86,9 @@ class Svm:
             words = window_words(clause, window)
             names = [f'vector of "{words[at]}"' for at in offsets(self.features.reach)]
             named += zip(names, self._word_scores(clause, window)[:, 0], strict=True)
-        totals = {"context vector": self._context_scores(clause)[0]}
+        # The bias holds the context vector's centring, so neither means anything without the other.
+        base = "context vector" if len(self.context) else "the modal's usual odds"
+        totals = {base: self._context_scores(clause)[0] + self.bias}
         for name, scores in named:
             totals[name] = totals.get(name, 0) + scores
         return totals

@@ -90,8 +90,7 @@ def test_an_explanation_adds_up_to_the_odds(svms):
     clauses = spell("x *may y", "<noun1 *can >swim .", context=np.ones((2, 4)))
     chances, features = svms.explain(clauses, 1)
     first, second, _ = chances
-    bias = dict(zip(svms.modals["can"].senses, svms.modals["can"].bias, strict=True))
-    odds = sum(weight for _, weight in features) + bias[first] - bias[second]
+    odds = sum(weight for _, weight in features)
     assert first == "ability"
     assert odds == pytest.approx(np.log(chances[first] / chances[second]), abs=1e-4)
     assert dict(features)["verb: swim"] > 0
