@@ -97,9 +97,11 @@ def value_keys(clauses: Clauses, metadata: pa.Table | None, columns: Sequence[st
     keys = np.zeros((len(clauses), len(FEATURES) + len(columns)), np.uint64)
     keys[:, 0], keys[:, 1] = clauses.subject_key, clauses.verb_key
     keys[:, len(ROLES) : len(FEATURES)] = _GRAMMAR_KEYS[grammar_codes(clauses) + _GRAMMAR_STARTS]
-    for feature, column in enumerate(columns, len(FEATURES)):
-        if metadata is not None and column in metadata.column_names:
-            keys[:, feature] = word_keys(metadata_text(metadata, column))
+    # A corpus may spell a column in any case, and one named like ours, such as `time`, is `meta_time`.
+    given = {name.lower(): name for name in metadata.column_names} if metadata else {}
+    for feature, column in enumerate(map(str.lower, columns), len(FEATURES)):
+        if name := given.get(f"meta_{column}") or given.get(column):
+            keys[:, feature] = word_keys(metadata_text(metadata, name))
     return keys
 
 

@@ -69,6 +69,8 @@ def test_metadata_decides_whatever_its_type_and_may_be_absent():
     asked = pa.table({"genre": ["a"] * 4, "year": ["1901", "1999", "2050", None]})
     assert answers(diagrams, describe(*[{}] * 4), asked) == ["old", "new", "new", "new"]
     assert answers(diagrams, describe({})) == ["new"]
+    for name in ("Year", "meta_year"):
+        assert answers(diagrams, describe({}), pa.table({name: [1901]})) == ["old"]
 
 
 def test_metadata_of_lists_is_refused():
