@@ -64,6 +64,12 @@ def command(
         scores.note(f"The model was trained on no items of {', '.join(untrained)}: these count as wrong.")
     if unknown := sorted(set(answers.gold) - {*bundle.senses, "none"}):
         scores.note(f"Labels that the model does not have count as wrong: {', '.join(unknown[:20])}.")
+    drawn = zip(answers.items, answers.predicted["sense"], strict=True)
+    if not model and (differing := sum(item.value("model_sense") not in (None, s) for item, s in drawn if s)):
+        scores.note(
+            f"These are the fast model's scores. Rows where its sense is not model_sense: {differing:,}. "
+            "If another model labelled the corpus, name it with --model."
+        )
     scores.note_missed(examples.missed, "counted as wrong")
     if examples.missed:
         raise typer.Exit(EXIT_SKIPPED)
@@ -77,7 +83,7 @@ def _selected(items: list["Item"], conditions: Sequence[str]) -> list["Item"]:
         if not equals:
             raise UsageError(f"--where takes COLUMN=VALUE, not {condition!r}")
         require_columns(items, [column])
-        if not (items := [item for item in items if item.value(column) == value]):
+        if not (items := [item for item in items if item.value(column) == value.strip()]):
             raise UsageError(f"no labelled row has {condition}")
     return items
 

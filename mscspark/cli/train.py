@@ -1,5 +1,6 @@
 """`mscspark train`."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -23,7 +24,7 @@ def command(
     labelled: Annotated[
         list[str], typer.Argument(metavar="LABELLED", help="Labelled files, folders or filled-in sheets.")
     ],
-    output: Annotated[str, typer.Option("--output", "-o", metavar="DIR", help="A new folder for the model.")],
+    output: Annotated[str, typer.Option("--out", "-o", metavar="DIR", help="A new folder for the model.")],
     features: Annotated[
         Literal["default", "paper"], _option("`paper`: only Li et al.'s features.")
     ] = "default",
@@ -156,7 +157,8 @@ def _print_result(trained: "Trained", adapted: "Bundle | None", examples: "Examp
     if adapted:
         before = answer(adapted, replace(examples, missed=[])).score(resamples=0)
         print(f"Before adapting, accuracy on these items was {scores.percent(before['accuracy'])}.")
-    print(f"Senses: {', '.join(trained.bundle.senses)}.")
+    counts = Counter(item.sense for item in examples.items).most_common()
+    print(f"Senses: {', '.join(f'{sense} ({count:,})' for sense, count in counts)}.")
     if not (
         adapted
         or svms.inventory.has_fine

@@ -47,7 +47,6 @@ def adapt_svms(
     problems = [
         _Problem(modal, rows, own, svms.modals[modal], fine, allowed[rows], groups[rows])
         for modal, rows, own in by_modal(clauses)
-        if modal in svms.modals
     ]
     sharpness, _ = fit_sharpness([(problem.scores, problem.allowed) for problem in problems], usual=1)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from mscspark.errors import UsageError
-from mscspark.grammar.analyser import Analyser
 from mscspark.labeller import Labeller
 from mscspark.models.bundle import Bundle
 from mscspark.models.svm import Floats, Inventory
-from mscspark.training.items import NOT_A_MODAL, Examples, Item, groups
+from mscspark.training.items import NOT_A_MODAL, Examples, Item, groups, weights
 from mscspark.training.scoring import RESAMPLES, calibration_error, score
 
 PUBLIC_SCHEME = {("may", "feasibility"): "epistemic"}
@@ -35,9 +35,9 @@ class Answers:
     def right(self) -> NDArray[np.bool_]:
         return np.array(self.gold, object) == np.array(self.predicted["sense"], object)
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
-        return np.array([item.weight or 1 for item in self.items], float)
+        return weights(self.items)
 
     def score(
         self, column: str = "sense", rows: Sequence[int] | None = None, resamples: int = RESAMPLES
@@ -58,16 +58,15 @@ def scorable(items: Sequence[Item]) -> list[Item]:
 
 
 def examples_for(bundle: Bundle, items: Sequence[Item]) -> Examples:
-    return Examples.of(items, Analyser(bundle.encoder, bundle.lexicon), Labeller(bundle).clauses_at)
+    labeller = Labeller(bundle)
+    return Examples.of(items, labeller.analyser, labeller.clauses_at)
 
 
 def answer(bundle: Bundle, examples: Examples) -> Answers:
     """The bundle's answers for the examples, followed by no answer for each item whose modal was missed."""
     extra = {}
     if bundle.diagrams:
-        given = {name for item in examples.items for name in item.columns}
-        names = bundle.diagrams.metadata_columns
-        metadata = examples.metadata(names) if given.issuperset(names) else None
+        metadata = examples.metadata(bundle.diagrams.metadata_columns)
         extra["fca_sense"] = bundle.diagrams.predict(examples.clauses, metadata)["fca_sense"].to_pylist()
     return answers_of(bundle.svms.inventory, examples, bundle.svms.probabilities(examples.clauses), **extra)
 

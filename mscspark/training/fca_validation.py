@@ -1,6 +1,7 @@
 """The validation of Yu, Li and Hong (2017): two test sets when there are items enough, else N folds."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,7 @@ from mscspark.clauses import Clauses
 from mscspark.errors import UsageError
 from mscspark.models.formal_context import Indices
 from mscspark.training.fca import fit_diagrams
-from mscspark.training.fca_scale import Discretisation
-from mscspark.training.fca_statistics import Statistics, places
+from mscspark.training.fca_statistics import places
 
 
 def validate_diagrams(
@@ -21,14 +21,13 @@ def validate_diagrams(
     folds: int | None = None,
     coarse: Mapping[str, str] | None = None,
     metadata: pa.Table | None = None,
-    statistics: Statistics | None = None,
-    discretisation: Discretisation = "supervised",
-    prune: bool = True,
+    **options: Any,
 ) -> pa.Table:
     """`modal`, `items`, `accuracy`, `deviation` and `coverage`, for each modal and then for "all".
 
     Without `folds`, a third of each sense trains and the other thirds are the two test sets. `accuracy` is
     the mean over test sets, with no answer counted as wrong, and `deviation` is its standard deviation.
+    The other arguments are those of `fit_diagrams`.
     """
     count = 3 if folds is None else folds
     labels = np.asarray(senses, str)
@@ -39,14 +38,9 @@ def validate_diagrams(
     answers = np.full(len(clauses), None, object)
     splits = [(part == 0, part > 0)] if folds is None else [(part != i, part == i) for i in range(folds)]
     for train, test in (map(np.flatnonzero, split) for split in splits):
+        own = metadata.take(train) if metadata else None
         diagrams = fit_diagrams(
-            clauses.take(train),
-            labels[train].tolist(),
-            coarse=coarse,
-            metadata=metadata.take(train) if metadata else None,
-            statistics=statistics,
-            discretisation=discretisation,
-            prune=prune,
+            clauses.take(train), labels[train].tolist(), coarse=coarse, metadata=own, **options
         )
         predicted = diagrams.predict(clauses.take(test), metadata.take(test) if metadata else None)
         answers[test] = predicted["fca_sense"].to_numpy()

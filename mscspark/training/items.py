@@ -1,5 +1,6 @@
 """Labelled items, and their clauses once each item's modal has been found in its text."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,18 +32,21 @@ class Item:
     """The code points within which the modal starts."""
     modal: str | None = None
     """Where there is no span: the modal to look for, if it is known."""
-    turn: int = 0
-    """Where there is no span: how many earlier lines of the file have the same text."""
+    turn: int | None = 0
+    """Where there is no span: how many earlier lines have the same text. None if repeats mean nothing."""
     public: bool = False
     """Labelled in the scheme of Ruppenhofer and Rehbein (2012), which has no dynamic `may`."""
     weight: float | None = None
     """On a sample sheet: how many occurrences of the corpus the row stands for."""
     columns: Mapping[str, Any] = field(default_factory=dict)
+    """The whole row, under lower-case names."""
 
     def value(self, column: str) -> str | None:
-        """Another column of the row, as text."""
-        value = self.columns.get(column)
-        return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+        """Another column as text, as a corpus's metadata would have it: trimmed, and 1990.0 as 1990."""
+        if (value := self.columns.get(column.lower())) is None:
+            return None
+        text = str(value).lower() if isinstance(value, bool) else str(value).strip()
+        return text[:-2] if re.fullmatch(r"-?\d+\.0", text) else text
 
     def error(self, reason: str) -> InputError:
         return InputError(self.path, reason, self.line)
@@ -83,16 +87,21 @@ class Examples:
         return self.clauses.columns["modal"].to_pylist()
 
     def metadata(self, names: Sequence[str]) -> pa.Table | None:
-        """These columns of the labelled files, or None for no names."""
-        require_columns(self.items, names)
+        """These columns of the labelled files, null where one is absent; or None for no names."""
         columns = {name: pa.array([item.value(name) for item in self.items], pa.string()) for name in names}
         return pa.table(columns) if names else None
 
 
 def require_columns(items: Sequence[Item], names: Iterable[str]) -> None:
     for name in names:
-        if not any(name in item.columns for item in items):
+        if not any(name.lower() in item.columns for item in items):
             raise UsageError(f"the labelled data has no column {name!r}")
+
+
+def weights(items: Sequence[Item]) -> NDArray[np.float64]:
+    """What each item counts for. Rows of sheets average 1, so that they do not drown the others."""
+    mean = np.mean([item.weight for item in items if item.weight] or 1)
+    return np.array([item.weight / mean if item.weight else 1 for item in items], float)
 
 
 def groups(items: Sequence[Item]) -> NDArray[np.intp]:
@@ -112,11 +121,14 @@ def _start(item: Item, candidates: list[tuple[int, str]]) -> int:
             marked = item.text[slice(*item.span)]
             raise item.error(f"{marked[:40]!r} is not a modal here; offsets count characters from 0")
         return next((start for start, modal in within if modal == item.modal), within[0][0])
+    several = item.error("the text has several modals; mark one as [[must]]")
     if item.modal is None and len({modal for _, modal in candidates}) > 1:
-        raise item.error("the text has several modals; mark one as [[must]]")
+        raise several
     starts = [start for start, modal in candidates if item.modal in (None, modal)]
     # The month is no target, unless there is nothing else.
     starts = [start for start in starts if not (start and item.text.startswith("May", start))] or starts
     if not starts:
         raise item.error(f"the text has no {item.modal or 'modal'}")
-    return starts[item.turn % len(starts)]
+    if item.turn is None and len(starts) > 1:
+        raise several
+    return starts[(item.turn or 0) % len(starts)]

@@ -1,4 +1,4 @@
-"""Read labelled items: tables with offsets or [[marks]], the tab format of EPOS_E and MASC, and sheets."""
+"""Read labelled items: tables with offsets or [[marks]], concordances, sheets, and EPOS_E's tab format."""
 
 import re
 import unicodedata
@@ -17,8 +17,9 @@ from mscspark.corpus import Table, read_table, read_text
 from mscspark.errors import InputError
 from mscspark.training.items import NOT_A_MODAL, Item
 
-_COLUMNS = ("text", "start", "end", "sense", "fine_sense", "modal", "doc_id", "genre")
-_SHEET_COLUMNS = ("left", "form", "right", "reader_sense", "modal", "model_sense", "stratum_size")
+_COLUMNS = ("text", "sentence", "start", "end", "sense", "fine_sense", "modal", "doc_id", "genre")
+_LINE = ("left", "form", "right")
+_SHEET_COLUMNS = (*_LINE, "reader_sense", "modal", "model_sense", "stratum_size")
 _PUBLIC_SENSES = {"ep": "epistemic", "de": "deontic", "dy": "dynamic", "other": NOT_A_MODAL}
 
 _TABLE_NAME = re.compile(r"\.(csv|jsonl?|ndjson|xlsx|parquet)(\.\w+)?$", re.IGNORECASE)
@@ -41,12 +42,10 @@ def read_items(paths: Iterable[storage.Location]) -> list[Item]:
 
 def read_sheet(path: storage.Location) -> pa.Table:
     """The filled-in rows of a sheet from `sample`, with their `line`."""
-    table = _table(path)
-    _require(str(path), table, _SHEET_COLUMNS)
-    items = _spelled_alike(_sheet_items(str(path), table))
+    items = _spelled_alike(_sheet_items(str(path), _table(path)))
     return pa.table(
         {
-            "modal": [item.modal for item in items],
+            "modal": [item.modal or "" for item in items],
             "model_sense": [_cell(item.columns, "model_sense") for item in items],
             "reader_sense": [item.sense for item in items],
             "stratum_size": [item.columns["stratum_size"] for item in items],
@@ -76,28 +75,35 @@ def _read(path: str) -> list[Item]:
         if not any(_HEADER.search(line) and not _is_tabbed(line) for _, line in lines[:10]):
             return _tab_items(path, lines)
     table = _table(path)
-    if "reader_sense" in table.columns:
-        _require(path, table, _SHEET_COLUMNS)
+    checked = "reader_sense" in table.columns
+    if checked and {"model_sense", "stratum_size"} & {*table.columns}:
         return _sheet_items(path, table)
-    _require(path, table, ("text", "sense"))
-    return [_table_item(path, line, row) for line, row in table.rows]
+    lined = "form" in table.columns and "text" not in table.columns
+    wanted = [*(_LINE if lined else ["text"]), "reader_sense" if checked else "sense"]
+    _require(path, table, wanted, "name the columns text and sense, and mark each modal as [[must]]")
+    rows = _checked_rows(path, table) if checked else table.rows
+    return [(_line_item if lined else _text_item)(path, line, row) for line, row in rows]
 
 
 def _table(path: storage.Location) -> Table:
-    """The table, with a header such as "Fine sense" spelled `fine_sense`."""
+    """The table with its names in lower case, "Fine sense" as `fine_sense` and `sentence` as `text`."""
     known = (*_COLUMNS, *_SHEET_COLUMNS)
     table = read_table(path, expect=known)
-    spelled = {name: re.sub(r"[ -]", "_", name.lower()) for name in table.columns}
-    changed = {old: new for old, new in spelled.items() if new in known and new not in table.columns}
+    changed: dict[str, str] = {}
+    for name in table.columns:
+        plain = re.sub(r"[ -]", "_", name.lower())
+        new = "text" if plain == "sentence" else plain if plain in known else name.lower()
+        if new not in (*table.columns, *changed.values()):
+            changed[name] = new
     if not changed:
         return table
     rows = [(line, {changed.get(name, name): cell for name, cell in row.items()}) for line, row in table.rows]
     return Table([changed.get(name, name) for name in table.columns], rows)
 
 
-def _require(path: str, table: Table, columns: Iterable[str]) -> None:
+def _require(path: str, table: Table, columns: Iterable[str], cure: str) -> None:
     if table.rows and (missing := [name for name in columns if name not in table.columns]):
-        raise InputError(path, f"has no column {missing[0]!r}; it has {', '.join(table.columns[:20])}")
+        raise InputError(path, f"has no column {missing[0]!r}, only {', '.join(table.columns[:20])}: {cure}")
 
 
 def _cell(row: Mapping[str, Any], name: str) -> str:
@@ -117,19 +123,33 @@ def _whole_number(item: Item, name: str) -> int:
     return int(match[1])
 
 
-def _table_item(path: str, line: int, row: Mapping[str, Any]) -> Item:
-    text, sense, fine = row.get("text"), _cell(row, "sense"), _cell(row, "fine_sense")
+def _item(path: str, line: int, text: object, row: Mapping[str, Any]) -> Item:
+    sense, fine, modal = (_cell(row, name) for name in ("sense", "fine_sense", "modal"))
     if not isinstance(text, str) or not text.strip():
         raise InputError(path, "has no text", line)
     if not sense:
         raise InputError(path, "has no sense", line)
-    item = Item(path, line, text, sense, fine or None, modal=_cell(row, "modal").lower() or None, columns=row)
+    return Item(path, line, text, sense, fine or None, modal=modal.lower() or None, turn=None, columns=row)
+
+
+def _line_item(path: str, line: int, row: Mapping[str, Any]) -> Item:
+    """A line of a concordance. Its `start` is an offset into the document, and of no use here."""
+    left, form, right = (_FORMULA_GUARD.sub("", str(row.get(name) or "")) for name in _LINE)
+    # Spreadsheets drop the spaces at the ends of some cells.
+    left += " " * (left[-1:].isalnum() and form[:1].isalnum())
+    joined = _CLITIC.match(right) or (form + right).lower().startswith("cannot")
+    item = _item(path, line, left + form + " " * (not joined) + right, row)
+    return replace(item, span=(len(left), len(left) + len(form)))
+
+
+def _text_item(path: str, line: int, row: Mapping[str, Any]) -> Item:
+    item = _item(path, line, row.get("text"), row)
     if not _cell(row, "start"):
         return _unmarked(item)
     start = _whole_number(item, "start")
     end = _whole_number(item, "end") if _cell(row, "end") else start + 1
-    if not start < end <= len(text):
-        raise item.error(f"start {start} and end {end} are no span of its text of {len(text)} characters")
+    if not start < end <= (length := len(item.text)):
+        raise item.error(f"start {start} and end {end} are no span of its text of {length} characters")
     return replace(item, span=(start, end))
 
 
@@ -157,10 +177,10 @@ def _tab_items(path: str, lines: list[tuple[int, str]]) -> list[Item]:
     columns = {"genre": name.partition("__")[0]} if "__" in name else {}
     items, turns = [], Counter[str]()
     for line, content in lines:
-        text, *fields = map(_unquoted, content.split("\t"))
-        if not fields or not text.strip() or _MARK.search(fields[-1]):
+        text, *fields = (_unquoted(cell).strip() for cell in content.split("\t"))
+        if not fields or not text or _MARK.search(fields[-1]):
             raise InputError(path, "expected a sentence, a tab and a sense", line)
-        item = Item(path, line, text, fields[-1].strip(), modal=modal, turn=turns[text], columns=columns)
+        item = Item(path, line, text, fields[-1], modal=modal, turn=turns[text], columns=columns)
         turns[text] += 1
         items.append(_indexed(item, fields[0]) if len(fields) > 1 else _unmarked(item))
     if all(item.sense.lower() in _PUBLIC_SENSES for item in items):
@@ -182,24 +202,38 @@ def _indexed(item: Item, index: str) -> Item:
     return replace(item, sense=item.sense.rpartition(",")[2].strip(), span=span)
 
 
-def _sheet_items(path: str, table: Table) -> list[Item]:
-    """The rows that a reader has filled in, each standing for an equal part of its stratum."""
+def _checked_rows(path: str, table: Table) -> list[tuple[int, dict[str, Any]]]:
+    """The rows that a reader has filled in, with the reader's sense in place of the model's."""
     filled = [(line, row) for line, row in table.rows if _cell(row, "reader_sense")]
     if not filled:
         raise InputError(path, "has no reader_sense filled in")
-    strata = [(_cell(row, "modal").lower(), _cell(row, "model_sense").lower()) for _, row in filled]
-    sizes, items = Counter(strata), []
-    for (line, row), stratum in zip(filled, strata, strict=True):
-        left, form, right = (_FORMULA_GUARD.sub("", str(row.get(n) or "")) for n in ("left", "form", "right"))
-        # Spreadsheets drop the spaces at the ends of some cells.
-        left += " " * (left[-1:].isalnum() and form[:1].isalnum())
-        joined = _CLITIC.match(right) or (form + right).lower().startswith("cannot")
-        text, span = left + form + " " * (not joined) + right, (len(left), len(left) + len(form))
-        item = Item(path, line, text, _cell(row, "reader_sense"), span=span, modal=stratum[0], columns=row)
+    return [(line, row | {"sense": row["reader_sense"], "fine_sense": None}) for line, row in filled]
+
+
+def _sheet_items(path: str, table: Table) -> list[Item]:
+    """Each row stands for an equal part of its stratum."""
+    _require(path, table, _SHEET_COLUMNS, "keep the columns that `mscspark sample` wrote")
+    lines = _once_each([_line_item(path, line, row) for line, row in _checked_rows(path, table)])
+    strata = [(item.modal, _cell(item.columns, "model_sense").lower()) for item in lines]
+    filled, items = Counter(strata), []
+    for item, stratum in zip(lines, strata, strict=True):
         if not (size := _whole_number(item, "stratum_size")):
             raise item.error("stratum_size must be at least 1")
-        items.append(replace(item, weight=size / sizes[stratum], columns={**row, "stratum_size": size}))
+        items.append(
+            replace(item, weight=size / filled[stratum], columns={**item.columns, "stratum_size": size})
+        )
     return items
+
+
+def _once_each(items: list[Item]) -> list[Item]:
+    """Two sheets pasted together share lines of their small strata, and a repeat is no further evidence."""
+    first: dict[object, Item] = {}
+    for item in items:
+        place = item.value("doc_id"), item.value("start"), item.text
+        other = first.setdefault(place if all(place) else item, item)
+        if other.sense.casefold() != item.sense.casefold():
+            raise item.error(f"repeats line {other.line} with another sense; keep one of the two")
+    return list(first.values())
 
 
 def _spelled_alike(items: list[Item]) -> list[Item]:

@@ -21,7 +21,7 @@ from mscspark.training.fca import fit_diagrams
 from mscspark.training.fca_scale import Discretisation
 from mscspark.training.fca_statistics import read_statistics
 from mscspark.training.fit import Fitted, Recipe, Rows, fit_svms, folds
-from mscspark.training.items import Examples, Item, groups
+from mscspark.training.items import Examples, Item, groups, require_columns, weights
 from mscspark.training.search import paper_recipe
 
 MAX_SENSES = 200
@@ -38,6 +38,7 @@ class FcaOptions:
 
     def keywords(self, examples: Examples, inventory: Inventory) -> dict[str, Any]:
         """The keyword arguments of `fit_diagrams` and `validate_diagrams`."""
+        require_columns(examples.items, self.attributes)
         statistics = None
         if self.statistics:
             statistics = read_statistics(self.statistics, examples.clauses, word_margins=self.word_margins)
@@ -128,11 +129,11 @@ def with_transformer(
 def adapt(base: Bundle, examples: Examples, *, name: str) -> Trained:
     """`base` with its SVMs corrected toward the examples. Its senses and diagrams stay as they are."""
     inventory = base.svms.inventory
-    if not set(examples.modals) & set(base.svms.modals):
-        raise UsageError("the model to adapt knows none of the items' modals; add --fresh to train a new one")
+    for item, modal in zip(examples.items, examples.modals, strict=True):
+        if modal not in base.svms.modals:
+            raise item.error(f"the model to adapt was not trained on {modal!r}; add --fresh for a new one")
     allowed = np.array([_allowed(inventory, item) for item in examples.items])
-    weights = np.array([item.weight or 1 for item in examples.items], float)
-    fitted = adapt_svms(base.svms, examples.clauses, allowed, groups(examples.items), weights)
+    fitted = adapt_svms(base.svms, examples.clauses, allowed, groups(examples.items), weights(examples.items))
     origin = {"name": base.card.get("name"), "fingerprint": base.fingerprint}
     card = base.card | {"name": name, "adapted_from": origin}
     return _described(base.replace(svms=fitted.svms, card=card), examples, fitted, np.arange(len(allowed)))
@@ -140,9 +141,8 @@ def adapt(base: Bundle, examples: Examples, *, name: str) -> Trained:
 
 def _allowed(inventory: Inventory, item: Item) -> list[bool]:
     coarse, fine = known_label(inventory, item) or (None, None)
+    fine = fine if inventory.has_fine else None
     allowed = [own == coarse and fine in (None, sense) for sense, own in inventory.coarse_of.items()]
-    if not inventory.has_fine:
-        allowed = [own == coarse for own in inventory.coarse_of.values()]
     if not any(allowed):
         label = f"{coarse}/{fine}" if coarse else item.sense
         senses = ", ".join(dict.fromkeys([*inventory.coarse, *inventory.fine]))

@@ -42,6 +42,7 @@ def write_sheet(path, rows):
 def test_a_few_items_with_own_senses_train_a_model_that_labels(cli, own, tmp_path):
     result = cli("train", own, "-o", tmp_path / "model")
     assert result.code == 0
+    assert "Senses: Hard rule (2), guess (2), option (1)." in result.out
     assert "may (option)" in result.out
     assert "null sense: can, could, might" in result.out
     assert "left out: 1" in result.out
@@ -49,6 +50,9 @@ def test_a_few_items_with_own_senses_train_a_model_that_labels(cli, own, tmp_pat
     labelled = mscspark.label(texts, model=str(tmp_path / "model"))
     assert labelled["sense"].to_pylist() == ["Hard rule", "guess", "option", None]
     assert labelled["fine_sense"].null_count == 4
+    own.write_text("She can swim.\toption\nWe must.\tguess")
+    result = cli("train", own, "--model", tmp_path / "model", "-o", tmp_path / "adapted")
+    assert "line 1: the model to adapt was not trained on 'can'" in result.err
 
 
 def test_training_is_repeatable_and_keeps_fine_senses_and_metadata(cli, tmp_path):
@@ -140,7 +144,13 @@ def test_a_sheet_is_scored_with_its_weights_and_a_look_alike_is_a_mistake(cli, t
         ("We ", "must", " go.", "", "deontic", 90),
     ]
     summary = evaluated(cli, write_sheet(tmp_path / "sheet.csv", rows))
-    assert (summary["items"], summary["accuracy"], summary["unweighted_accuracy"]) == (2, 0.9, 0.5)
+    assert [summary[n] for n in ("items", "accuracy", "unweighted_accuracy")] == pytest.approx([2, 0.9, 0.5])
+
+
+@pytest.mark.parametrize("drawn", ["deontic", "dynamic"])
+def test_a_sheet_from_another_model_is_pointed_out(cli, tmp_path, drawn):
+    sheet = write_sheet(tmp_path / "sheet.csv", [("You ", "must", " sign the form.", "deontic", drawn, 9)])
+    assert ("name it with --model" in cli("evaluate", sheet).err) == (drawn == "dynamic")
 
 
 def test_evaluate_prints_tables_and_compares_two_models(cli, tmp_path):
