@@ -1,6 +1,8 @@
 """A finished output folder, opened without Spark."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +18,11 @@ TABLES = ("occurrences", "documents", "word_counts", "associations", "skipped")
 RUN_FILE = "run.json"
 WORK_FOLDER = "_unfinished"
 """Holds a run until it is whole."""
-NAMES = (*TABLES, RUN_FILE, WORK_FOLDER, "stats", "report.html")
+STATS_FOLDER = "stats"
+REPORT_STATS_FOLDER = "report_stats"
+"""What `report` computed for itself, so that it never replaces what `stats` wrote."""
+REPORT_FILE = "report.html"
+NAMES = (*TABLES, RUN_FILE, WORK_FOLDER, STATS_FOLDER, REPORT_STATS_FOLDER, REPORT_FILE)
 """All that any command writes in an output folder. None of it is input, even inside an input folder."""
 
 
@@ -31,7 +37,17 @@ def parquet_files(folder: str) -> list[fs.FileInfo]:
 def dataset(folder: str) -> ds.Dataset:
     """The table in a folder of Parquet files."""
     files = [file.path for file in parquet_files(folder)]
-    return ds.dataset(files, format="parquet", filesystem=storage.locate(folder)[0])
+    with reading(folder):
+        return ds.dataset(files, format="parquet", filesystem=storage.locate(folder)[0])
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Name a Parquet file that is cut short or overwritten, as by a copy that was interrupted."""
+    try:
+        yield
+    except pa.ArrowInvalid as error:
+        raise UsageError(f"{path}: damaged: {str(error).splitlines()[0]}") from error
 
 
 def read_run(location: str) -> dict[str, Any]:
@@ -78,6 +94,6 @@ class Output:
     def dataset(self, table: str) -> ds.Dataset:
         return dataset(self.path(table))
 
-    def table(self, table: str, columns: list[str] | None = None) -> pa.Table:
+    def table(self, table: str) -> pa.Table:
         """A whole table in memory. Scan `dataset` for one that grows with the corpus."""
-        return self.dataset(table).to_table(columns=columns)
+        return self.dataset(table).to_table()

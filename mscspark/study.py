@@ -10,13 +10,11 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from mscspark import storage
+from mscspark.clauses import CENTRAL_MODALS, MODALS
 from mscspark.errors import UsageError
-from mscspark.output import Output
+from mscspark.output import STATS_FOLDER, Output
 
 STATS_VERSION = 1
-STATS_FOLDER = "stats"
-REPORT_STATS_FOLDER = "report_stats"
-"""What `report` computed for itself, so that it never replaces what `stats` wrote."""
 STATS_FILE = "stats.json"
 STATS_TABLES = (
     "groups", "totals", "counts", "keyness", "trends", "document_counts", "associations",
@@ -85,6 +83,11 @@ class Study:
     def model(self) -> dict[str, Any]:
         """The `model` of `run.json`, which all the folders share."""
         return dict(self.first.run["model"])
+
+    @property
+    def modals(self) -> tuple[str, ...]:
+        """The modals that were looked for."""
+        return MODALS if _method(self.first)["semi_modals"] else CENTRAL_MODALS
 
     def coarse_of(self) -> dict[str, str]:
         """The coarse sense of each of the model's senses, fine or coarse."""

@@ -1,5 +1,6 @@
 """`mscspark export`."""
 
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -48,20 +49,25 @@ def command(
 
     Example: mscspark export out -o duties.xlsx --modal must --sense deontic --where "year>=1900"
     """
+    from mscspark.cli.files import prepare_file
     from mscspark.report import filters, writers
     from mscspark.report.concordance import Concordance, Stored
     from mscspark.study import Study
 
-    writers.check_destination(file, overwrite=overwrite)
+    writers.writer_for(file)
+    prepare_file(file, overwrite=overwrite)
     study = Study.open(outs)
     rows = Concordance(study) if table in (None, "concordance") else Stored(_dataset(study, table or ""))
-    keep = filters.parse(
-        rows.schema,
-        modals=modals or (),
-        senses=filters.choose(senses or (), study.coarse_of(), "sense"),
-        where=[*(where or ()), *([] if min_confidence is None else [f"confidence>={min_confidence}"])],
-    )
-    count = writers.write(file, rows.schema, map(keep, rows), overwrite=overwrite)
+    known = study.coarse_of() if "fine_sense" in rows.schema.names else study.model["senses"]
+    conditions = {
+        "modals": filters.choose_modals(modals or (), study),
+        "senses": filters.choose(senses or (), known, "sense"),
+        "where": [*(where or ()), *([] if min_confidence is None else [f"confidence>={min_confidence}"])],
+    }
+    kept = filter(len, map(filters.parse(rows.schema, **conditions), rows))
+    if not (first := list(islice(kept, 1))) and any(conditions.values()):
+        raise UsageError(f"no row meets the conditions, so {file} was not written")
+    count = writers.write(file, rows.schema, chain(first, kept))
     print(f"Wrote {count:,} row{'' if count == 1 else 's'} to {file}")
 
 

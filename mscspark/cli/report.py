@@ -22,8 +22,9 @@ def command(
     Example: mscspark report out --by year:10
     """
     from mscspark import storage
+    from mscspark.output import REPORT_FILE, REPORT_STATS_FOLDER
     from mscspark.report.page import render
-    from mscspark.study import REPORT_STATS_FOLDER, Study
+    from mscspark.study import Study
 
     study = Study.open(outs)
     kept, own = study.statistics(), study.statistics(REPORT_STATS_FOLDER)
@@ -36,7 +37,7 @@ def command(
             outs, by or (), min_count, running, per_document=False, folder=REPORT_STATS_FOLDER
         )
     page = render(study, statistics, kept if kept and "corrected_shares" in kept else None)
-    path = study.first.path("report.html")
+    path = study.first.path(REPORT_FILE)
     try:
         storage.write_bytes(path, page)
     except OSError as error:

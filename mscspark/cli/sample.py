@@ -23,14 +23,15 @@ def command(
 
     Example: mscspark sample out -n 200 --modal must -o check.csv
     """
-    from mscspark.clauses import MODALS
+    from mscspark.cli.files import prepare_file
     from mscspark.report import filters, sheet, writers
     from mscspark.study import Study
 
-    writers.check_destination(file, overwrite=overwrite, extensions=(".csv", ".xlsx"))
+    writers.writer_for(file, (".csv", ".xlsx"))
+    prepare_file(file, overwrite=overwrite)
     study = Study.open(outs)
-    rows = sheet.draw(study, lines, seed=seed, modals=filters.choose(modals or (), MODALS, "modal"))
-    writers.write(file, rows.schema, [rows], overwrite=overwrite)
+    rows = sheet.draw(study, lines, seed=seed, modals=filters.choose_modals(modals or (), study))
+    writers.write(file, rows.schema, [rows])
     strata = len(rows["stratum"].unique())
     print(
         f"Wrote {len(rows):,} lines from {strata} strata to {file}" + ("; that is all" * (len(rows) < lines))

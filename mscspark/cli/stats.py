@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mscspark.study import Statistics
 
 Outs = Annotated[
-    list[str], typer.Argument(metavar="OUT...", help="What `label` wrote. Several are taken as one corpus.")
+    list[str], typer.Argument(metavar="OUT", help="What `label` wrote. Several are taken as one corpus.")
 ]
 By = Annotated[
     list[str] | None,

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from mscspark import schema
 from mscspark.errors import UsageError
-from mscspark.output import Output
+from mscspark.output import Output, reading
 from mscspark.study import CORPUS, NO_SENSE, Study, free_names, spelling
 
 _LEADING = ("left", "form", "right", "modal", "sense", "fine_sense", "confidence", "fca_sense", "fca_rule")
@@ -96,12 +96,13 @@ class _Documents:
         return known.take(found)
 
     def _read(self, place: int) -> pa.Table:
-        with pq.ParquetFile(self._paths[place], filesystem=self._dataset.filesystem) as file:
+        path = self._paths[place]
+        with reading(path), pq.ParquetFile(path, filesystem=self._dataset.filesystem) as file:
             return file.read()
 
 
 def _file_batches(dataset: ds.Dataset, path: str, columns: Sequence[str] | None) -> Iterator[pa.Table]:
-    with pq.ParquetFile(path, filesystem=dataset.filesystem) as file:
+    with reading(path), pq.ParquetFile(path, filesystem=dataset.filesystem) as file:
         for batch in file.iter_batches(columns=columns):
             yield pa.Table.from_batches([batch])
 

@@ -9,7 +9,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv, fs
 
 from mscspark import storage
@@ -17,29 +16,22 @@ from mscspark.errors import MscsparkError, UsageError
 from mscspark.report.cells import guard, plain
 
 SHEET_ROWS = 1_048_576
-CELL_CHARACTERS = 32_767
 _EXACT_IN_EXCEL = 10**15
+_TOO_LONG = "{} has text longer than an Excel cell holds; export to .csv or .jsonl"
 _WIDTHS = {"left": 70, "right": 70, "fca_rule": 40, "doc_id": 24}
 
 Writer = Callable[[Path, pa.Schema, Iterable[pa.Table]], None]
 
 
-def check_destination(path: str, *, overwrite: bool, extensions: Sequence[str] = ()) -> Writer:
-    """The writer for a file's extension, if the file may be written."""
+def writer_for(path: str, extensions: Sequence[str] = ()) -> Writer:
     if (extension := PurePosixPath(path).suffix.lower()) not in (extensions or _WRITERS):
         raise UsageError(f"{path}: the name must end in {' or '.join(extensions or _WRITERS)}")
-    filesystem, inner = storage.locate(path)
-    kind = filesystem.get_file_info(inner).type
-    if kind == fs.FileType.Directory:
-        raise UsageError(f"{path} is a folder")
-    if kind == fs.FileType.File and not overwrite:
-        raise UsageError(f"{path} exists; choose another name or add --overwrite")
     return _WRITERS[extension]
 
 
-def write(path: str, schema: pa.Schema, tables: Iterable[pa.Table], *, overwrite: bool = False) -> int:
-    """Write a file, whole or not at all, and return its number of rows."""
-    writer, rows = check_destination(path, overwrite=overwrite), 0
+def write(path: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> int:
+    """Write a file in an existing folder, whole or not at all, and return its number of rows."""
+    writer, rows = writer_for(path), 0
 
     def counted() -> Iterator[pa.Table]:
         nonlocal rows
@@ -59,8 +51,6 @@ def write(path: str, schema: pa.Schema, tables: Iterable[pa.Table], *, overwrite
 def _draft(path: str) -> Iterator[Path]:
     filesystem, inner = storage.locate(path)
     parent = None if storage.is_remote(path) else Path(inner).parent
-    if parent:
-        parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".mscspark-", dir=parent) as folder:
         draft = Path(folder, "draft")
         yield draft
@@ -107,7 +97,9 @@ def _xlsx(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
                     sheet, number = _add_sheet(book, schema), 1
                 for place, value in enumerate(values):
                     if isinstance(value, str):
-                        sheet.write_string(number, place, value)
+                        # Its status is the only sign that XlsxWriter has cut the text.
+                        if sheet.write_string(number, place, value):
+                            raise UsageError(_TOO_LONG.format(schema.names[place]))
                     elif isinstance(value, bool):
                         sheet.write_boolean(number, place, value)
                     elif value is not None:
@@ -128,12 +120,6 @@ def _add_sheet(book: Any, schema: pa.Schema) -> Any:
 
 def _excel_rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
     columns = list(map(plain, table.columns))
-    for name, column in zip(table.column_names, columns, strict=True):
-        if (
-            pa.types.is_string(column.type)
-            and (pc.max(pc.utf8_length(column)).as_py() or 0) > CELL_CHARACTERS
-        ):
-            raise UsageError(f"{name} has text longer than an Excel cell holds; export to .csv or .jsonl")
     for batch in pa.table(columns, table.column_names).to_batches(4096):
         yield from zip(*map(_excel_values, batch.columns), strict=True)
 

@@ -3,6 +3,7 @@ import datetime
 import json
 import re
 import shutil
+from decimal import Decimal
 
 import openpyxl
 import pyarrow as pa
@@ -72,15 +73,30 @@ def test_filters(export, out, options, wanted):
     assert found == [row for row in everything if wanted(row)] and 0 < len(found) < len(everything)
 
 
-def test_text_and_dates_compare_as_the_numbers_they_begin_with(export, tmp_path):
-    days = [datetime.date(year, 3, 1) for year in (1999, 2020, 2021)]
-    entries = zip(["987", "1900", "n.d."], days, strict=True)
-    out = write_output(
-        tmp_path / "out",
-        [document(y, [clause("we", "can", "go", "dynamic")], year=y, day=d) for y, d in entries],
-    )
-    for condition in ("year>1000", "day=2020-03", "day=2020"):
-        assert [row["doc_id"] for row in export(out, "--where", condition)] == ["1900"]
+@pytest.fixture
+def dated(tmp_path):
+    columns = {
+        "year": ["987", "1900", "n.d."],
+        "day": [datetime.date(year, 3, 1) for year in (1999, 2020, 2021)],
+        "at": [datetime.datetime(2020, 3, 1, hour) for hour in (9, 11, 8)],
+        "price": [Decimal("1.25"), Decimal("1.50"), None],
+        "typed": ["1789-01-20", "20/01/1789", None],
+        "spelt": [None, "January 20, 1789", "n.d."],
+    }
+    rows = zip("abc", pa.table(columns).to_pylist(), strict=True)
+    line = clause("we", "can", "go", "dynamic")
+    return write_output(tmp_path / "out", [document(name, [line], **row) for name, row in rows])
+
+
+def test_text_dates_and_decimals_compare_by_what_they_mean(export, dated):
+    for condition in ("year>1000", "day=2020-03", "day=2020", "at>=2020-03-01T10:00", "price=1.5"):
+        assert [row["doc_id"] for row in export(dated, "--where", condition)] == ["b"]
+
+
+@pytest.mark.parametrize("condition", ["typed>=1900", "typed<1900-01-01", "spelt>1900-01", "day>=1.3.2020"])
+def test_dates_are_never_ordered_by_their_day(cli, dated, tmp_path, condition):
+    result = cli("export", dated, "--where", condition, "-o", tmp_path / "rows.csv")
+    assert result.code == 2 and "as 1789-01-20" in result.err
 
 
 @pytest.mark.parametrize(
@@ -94,6 +110,9 @@ def test_text_and_dates_compare_as_the_numbers_they_begin_with(export, tmp_path)
         ("--table count", "no table is called 'count'"),
         ("--table counts", "first run `mscspark stats`"),
         ("--table documents --sense deontic", "no column is called 'sense'"),
+        ("--table documents --sense obligation", "no sense is called 'obligation'"),
+        ("--where genre=lwa", "no row meets the conditions"),
+        ("--where genre>=01/01/1900", "cannot order genre by '01/01/1900'"),
     ],
 )
 def test_bad_options_write_nothing(cli, out, tmp_path, options, message):
@@ -105,8 +124,17 @@ def test_a_file_is_replaced_only_when_asked(cli, out, tmp_path):
     (file := tmp_path / "mine.csv").write_text("mine")
     assert "add --overwrite" in cli("export", out, "-o", file).err and file.read_text() == "mine"
     assert "must end in .csv or .xlsx or .jsonl" in cli("export", out, "-o", tmp_path / "rows.xls").err
-    assert cli("export", out, "-o", file, "--overwrite", "--modal", "shall").out.startswith("Wrote 0 rows")
-    assert file.read_text("utf-8-sig").startswith('"left","form"')
+    assert cli("export", out, "-o", file, "--overwrite", "--table", "skipped").out.startswith("Wrote 0 rows")
+    assert file.read_text("utf-8-sig").startswith('"path","record"')
+
+
+def test_a_modal_that_was_not_looked_for_or_a_damaged_table_is_named(cli, out, tmp_path):
+    assert "--semi-modals" in cli("export", out, "--modal", "have to", "-o", tmp_path / "a.csv").err
+    copy = shutil.copytree(out, tmp_path / "copy")
+    for name in ("occurrences/part-00002.parquet", "documents/part-00000.parquet"):
+        (copy / name).write_bytes((copy / name).read_bytes()[:100])
+        result = cli("export", copy, "-o", tmp_path / "a.csv")
+        assert result.code == 2 and name in result.err and list(tmp_path.iterdir()) == [copy]
 
 
 def test_csv_opens_as_text(cli, awkward, tmp_path):
@@ -158,7 +186,7 @@ def test_xlsx_keeps_text_and_long_numbers_and_spills_to_further_sheets(cli, awkw
 
 def test_xlsx_refuses_to_cut_a_cell(cli, tmp_path):
     out = write_output(
-        tmp_path / "out", [document("a", [clause("we", "can", "go", "dynamic")], note="x" * 40_000)]
+        tmp_path / "out", [document("a", [clause("we", "can", "go", "dynamic")], note="😀" * 20_000)]
     )
     assert "note has text longer than an Excel cell" in cli("export", out, "-o", tmp_path / "rows.xlsx").err
     assert list(tmp_path.iterdir()) == [out]

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from mscspark.models.bundle import Bundle
+from mscspark.output import NAMES
 from mscspark.report import page as report_page
 from tests.labelled_folder import clause, document, speeches, studied, write_output
 
@@ -138,3 +139,4 @@ def test_a_relabelled_corpus_is_not_shown_with_the_old_statistics(cli, out, visi
     write_output(out, [document("silent", [], 10)])
     assert cli("report", out).code == 0 and (out / "stats" / "stats.json").read_bytes() == before
     assert "No modal verb was found" in visit(out).inner_text("#senses")
+    assert {path.name for path in out.iterdir()} <= set(NAMES)

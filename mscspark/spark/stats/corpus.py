@@ -126,9 +126,8 @@ def _groups(keyed: DataFrame, keys: Sequence[Key], names: list[str]) -> pa.Table
         )
     for key, name in zip(keys, names, strict=True):
         if key.binned and len(groups) and groups[name].null_count == len(groups):
-            raise UsageError(
-                f"cannot bin {key.field.name}: it holds no {'' if key.monthly else 'numbers or '}dates"
-            )
+            kinds = "dates" if key.monthly else "numbers or dates"
+            raise UsageError(f"cannot bin {key.field.name}: it holds no {kinds}; write dates as 1789-01-20")
     order = sorted(range(len(keys)), key=lambda index: index == time_key(keys))
     return groups.sort_by([(names[index], "ascending") for index in order]) if keys else groups
 

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+from mscspark.output import STATS_FOLDER
 from mscspark.spark.stats import collocates, summaries
 from mscspark.spark.stats.corpus import Corpus, cached, open_corpus
 from mscspark.spark.stats.correction import Checked, corrected_shares
@@ -14,7 +15,7 @@ from mscspark.spark.stats.counts import Counts, count, count_documents, document
 from mscspark.spark.stats.examples import examples
 from mscspark.spark.stats.groups import Key, time_key
 from mscspark.spark.stats.store import Draft, drafting
-from mscspark.study import CORPUS, STATS_FOLDER, Statistics, Study, free_names
+from mscspark.study import CORPUS, Statistics, Study, free_names
 
 
 def compute(
