@@ -11,7 +11,7 @@ def command(
     modal: Annotated[
         str, typer.Argument(metavar="MODAL", help="A modal's lemma, such as must or 'have to'.")
     ],
-    file: Annotated[str, typer.Option("-o", "--output", metavar="FILE", help="FILE.svg or FILE.cxt.")],
+    file: Annotated[str, typer.Option("--out", "-o", metavar="FILE", help="FILE.svg or FILE.cxt.")],
     model: Annotated[
         str | None, typer.Option(metavar="DIR", help="A bundle folder from `train`. Default: the fast model.")
     ] = None,

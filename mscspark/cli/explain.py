@@ -64,7 +64,10 @@ def command(
 
 
 def _start_arrow_without_pandas() -> None:
-    """Arrow's first array imports pandas if it can, which would take longer than the rest of this command."""
+    """Arrow's first array imports pandas if it can, which would double this command's time.
+
+    It has no switch for that, and its compiled import takes a None in `sys.modules` for the module.
+    """
     import pyarrow as pa
 
     class NoPandas:
@@ -106,7 +109,7 @@ def _clauses(clauses: "Clauses") -> Iterator[list[Section]]:
 def _svm(svms: "Svms", clauses: "Clauses", top: int) -> Iterator[list[Section]]:
     for number, row in enumerate(svms.predict(clauses).to_pylist()):
         if row["sense"] is None:
-            yield [("Sense", ["none: the model was not trained on this modal"])]
+            yield [("Sense", ["no sense: the model was not trained on this modal"])]
             continue
         chances, weights = svms.explain(clauses, number)
         chosen = row["fine_sense"] or row["sense"]
@@ -138,7 +141,7 @@ def _fca(diagrams: "Diagrams | None", clauses: "Clauses", metadata: "pa.Table") 
     answers = diagrams.predict(clauses, metadata).to_pylist()
     for answer, match in zip(answers, diagrams.explain(clauses, metadata), strict=True):
         if match is None:
-            yield [("FCA sense", ["none: no pattern is similar enough"])]
+            yield [("FCA sense", ["no sense: no pattern is similar enough"])]
             continue
         how = f"similarity {match.similarity:.2f}" if match.missing else "exact match"
         samples = ", ".join(f"{count:,} {sense}" for sense, count in match.counts.items())

@@ -13,7 +13,7 @@ from pyarrow import fs
 from mscspark.errors import BundleError, UsageError
 from mscspark.models.fca import Diagrams
 from mscspark.models.svm import Svms
-from mscspark.storage import Location, locate, make_folder
+from mscspark.storage import Location, exists, locate, make_folder, read_bytes
 
 FORMAT_VERSION = 1
 MANIFEST = "bundle.json"
@@ -154,12 +154,11 @@ def _digest(data: bytes) -> str:
 
 
 def _read(path: Location, name: str) -> bytes:
-    system, root = locate(path)
     try:
-        with system.open_input_file(f"{root}/{name}") as file:
-            return file.read()
+        return read_bytes(f"{path}/{name}")
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise BundleError(f"{path}: not a model folder, or an incomplete one: it has no {name}") from error
+        cause = f"not a model folder, or an incomplete one: it has no {name}"
+        raise BundleError(f"{path}: {cause if exists(path) else 'no such folder'}") from error
     except OSError as error:
         raise BundleError(f"{path}: cannot read the model's {name}: {error}") from error
 

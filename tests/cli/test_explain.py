@@ -45,7 +45,7 @@ def test_metadata_reaches_the_diagrams(cli, tmp_path):
     arguments = ("explain", "You must go. I can stay.", "--model", tmp_path / "model", "--attribute")
     out = cli(*arguments, "genre=law").out
     assert 'genre "law" -> law, 10 of 10' in out
-    assert "FCA sense    none" in out
+    assert "FCA sense    no sense" in out
     assert "its columns are genre" in cli(*arguments, "year=1990").err
 
 

@@ -1,5 +1,6 @@
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -46,6 +47,7 @@ def test_a_sharing_bundle_stores_only_what_the_fast_one_lacks(saved, tmp_path):
         (lambda folder: (folder / "svms.npz").write_bytes(b"cut"), "svms.npz has changed"),
         (lambda folder: (folder / "encoder.onnx").unlink(), "has no encoder.onnx"),
         (lambda folder: (folder / "bundle.json").unlink(), "not a model folder"),
+        (shutil.rmtree, "no such folder"),
         (lambda folder: (folder / "bundle.json").write_text("[1"), "bundle.json cannot be read"),
         (lambda folder: edit_manifest(folder, format_version=2), "format 2; upgrade"),
         (lambda folder: edit_manifest(folder, files={"../x": ""}), "outside its folder"),
