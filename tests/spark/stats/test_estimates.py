@@ -145,9 +145,9 @@ def coverage(modals, lines, accuracy):
 def test_corrected_intervals_cover_the_true_share(modals, lines):
     found = {accuracy: coverage(modals, lines, accuracy) for accuracy in (0.7, 0.85, 0.95)}
     print(modals, "modals,", lines, "lines:", *(f"{share:.1%}" for share in found.values()))
-    # With a handful of errors in the whole sheet any interval is coarse, and ours must err on the wide side.
+    # A sheet that expects 1.5 errors often has none. Its interval must allow for some, and so is wide.
     for accuracy, share in found.items():
-        assert 0.93 <= share <= (0.97 if lines * (1 - accuracy) > 6 else 0.99)
+        assert 0.93 <= round(share, 3) <= (0.985 if (lines, accuracy) == (30, 0.95) else 0.97)
 
 
 @pytest.mark.parametrize("hits", [0, 7, 20])

@@ -12,11 +12,10 @@ from nltk.metrics import BigramAssocMeasures as Nltk
 from pyspark.sql import functions as F
 from scipy import stats
 
-from mscspark.spark.associations import associations
 from mscspark.spark.stats import trends
 from mscspark.spark.stats.groups import Key
 from mscspark.spark.stats.ratios import Sums
-from mscspark.spark.tables import read as read_frame
+from mscspark.study import STATS_TABLES
 from tests.labelled_folder import speeches, studied, write_output
 
 CELLS = ("o11", "o12", "o21", "o22")
@@ -109,16 +108,19 @@ def check_counts(row, clauses):
     assert (row["count"], row["documents"]) == (len(own), len({clause["doc_id"] for clause in own}))
 
 
-def test_corpus_wide_associations(spark, out, clauses):
+def test_corpus_wide_associations(out, clauses):
     words = {row["word"]: row["count"] for row in read(out, "word_counts")}
     rows = read(out, "stats/associations")
     for row in rows:
         check_counts(row, clauses)
         margins = len(having(clauses, modal=row["modal"], sense=row["sense"])), words[row["word"]]
         check_measures(row, "mi", margins, sum(words.values()))
-    labelled = associations(*(read_frame(spark, str(out / name)) for name in ("occurrences", "word_counts")))
-    kept = labelled.where("count >= 2").collect()
-    assert {tuple(row[name] for name in labelled.columns) for row in rows} == set(map(tuple, kept))
+    roles = ("subject", "verb")
+    pairs = Counter(
+        (c["modal"], s, r, c[r]) for c in clauses for s in (c["sense"], None) for r in roles if c[r]
+    )
+    found = {(row["modal"], row["sense"], row["role"], row["word"]) for row in rows}
+    assert found == {pair for pair, count in pairs.items() if count >= 2}
     assert rows == sorted(rows, key=lambda r: (r["modal"], r["sense"] or "", r["role"], -r["log_likelihood"]))
 
 
@@ -193,17 +195,7 @@ def test_several_outputs_merge_exactly(cli, out, tmp_path):
         }
     folders = write_output(tmp_path / "a", first, files=3), write_output(tmp_path / "b", second, files=1)
     assert cli("stats", *folders, "--by", "year:10", "--by", "genre", "--min-count", 2).code == 0
-    for table in (
-        "groups",
-        "counts",
-        "totals",
-        "keyness",
-        "trends",
-        "associations",
-        "group_associations",
-        "distinctive",
-        "subject_verbs",
-    ):
+    for table in set(STATS_TABLES) - {"document_counts", "examples", "corrected_shares"}:
         assert read(folders[0], f"stats/{table}") == read(out, f"stats/{table}")
     assert Counter(row["corpus"] for row in read(folders[0], "stats/document_counts")) == {"a": 100, "b": 140}
     assert (
@@ -220,6 +212,7 @@ def test_bins(spark):
         ([1909, -1, None], {"width": 10.0}, [1900, -10, None]),
         ([0.3, math.nan, math.inf], {"width": 0.1}, [0.3, None, None]),
         ([" 1915 ", "2020-03-04T10:00", "n.d."], {"width": 10.0}, [1910, 2020, None]),
+        (["20/01/1789", "1.2.1990", "01-02-1990"], {"width": 10.0}, [None, None, None]),
         ([day(1789, 4, 30), None, None], {"monthly": True}, [day(1789, 4, 1), None, None]),
         ([late.replace(tzinfo=utc), None, None], {"width": 1.0}, [1999, None, None]),
         ([late, None, None], {}, [late.date(), None, None]),
@@ -228,14 +221,12 @@ def test_bins(spark):
     ]
     table = pa.table({f"c{index}": values for index, (values, _, _) in enumerate(cases)})
     keys = [Key("", field, **case[1]) for field, case in zip(table.schema, cases, strict=True)]
-    schema = "c0 long, c1 double, c2 string, c3 date, c4 timestamp, c5 timestamp_ntz, c6 string, c7 double"
+    kinds = ["long", "double", "string", "string", "date", "timestamp", "timestamp_ntz", "string", "double"]
+    schema = ", ".join(map(" ".join, zip(table.column_names, kinds, strict=True)))
     spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
     try:
-        found = (
-            spark.createDataFrame(table, schema)
-            .select([key.value(F.col(key.field.name)) for key in keys])
-            .collect()
-        )
+        frame = spark.createDataFrame(table.to_pylist(), schema)
+        found = frame.select([key.value(F.col(key.field.name)) for key in keys]).collect()
     finally:
         spark.conf.unset("spark.sql.session.timeZone")
     assert [list(column) for column in zip(*found, strict=True)] == [expected for _, _, expected in cases]
