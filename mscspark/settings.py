@@ -9,6 +9,7 @@ from typing import Any, get_args
 from mscspark.errors import UsageError
 
 PARSERS = ("spark-nlp", "spacy", "input")
+MAX_RECORD_MB = 1024
 
 _KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number", float: "a number"}
 
@@ -49,6 +50,14 @@ class Reading:
 
     def __post_init__(self) -> None:
         _require(self.shard_mb is None or 0 < self.shard_mb < 1e9, "shard_mb", self.shard_mb, "above 0")
+        size = self.max_record_mb
+        _require(1 <= size <= MAX_RECORD_MB, "max_record_mb", size, f"from 1 to {MAX_RECORD_MB}")
+        if self.metadata_key and not self.metadata:
+            raise UsageError("--metadata-key needs a side table: name it with --metadata")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise UsageError(f"--encoding {self.encoding}: not a known text encoding") from None
 
 
 @dataclass(frozen=True)

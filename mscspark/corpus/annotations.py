@@ -19,6 +19,8 @@ from mscspark.settings import Reading
 if TYPE_CHECKING:
     from mscspark.corpus.batches import Origin
 
+SOURCES = ("name_pattern", "metadata")
+"""The settings that bring metadata from outside."""
 _FILE_COLUMNS = ("file", "filename", "file_name", "file name", "path", "textid", "text_id", "name")
 
 
@@ -59,13 +61,15 @@ class SideTable:
         self.key = table.columns[at or 0]
         rows: dict[str, dict[str, object]] = {}
         for line, row in table.rows:
-            name = _normal("" if row.get(self.key) is None else str(row[self.key]))
+            name = _normal(metadata.spelled(row.get(self.key)) or "")
             values = {column: value for column, value in row.items() if column != self.key}
             if not name:
                 raise InputError(location, f"has nothing in its key column {self.key!r}", line)
             if rows.setdefault(name, values) != values:
-                reason = f"repeats {name!r} in its key column {self.key!r}; choose one with --metadata-key"
-                raise InputError(location, reason, line)
+                reason = f"repeats {name!r} in its key column {self.key!r}"
+                raise InputError(
+                    location, f"{reason}; give --metadata-key a column of file names or ids", line
+                )
         self._rows = {name: row for row, name in enumerate(rows)}
         self.table = metadata.from_rows(list(rows.values()))
 
@@ -103,18 +107,29 @@ class Annotator:
 
     def columns(
         self, origins: Sequence["Origin"], origin: pa.ChunkedArray, *ids: pa.ChunkedArray
-    ) -> list[metadata.Column]:
-        """The columns to add for documents that come from `origins[origin]` and are known by `ids`."""
-        tables = [(metadata.from_rows([self._from_name(each) for each in origins]), origin)]
+    ) -> tuple[list[metadata.Column], dict[str, pa.Array]]:
+        """The columns to add for documents that come from `origins[origin]` and are known by `ids`.
+
+        With them, for each of `SOURCES`, the documents for which it was given and has nothing.
+        """
+        values = [self._pattern.values(each.path) if self._pattern else {} for each in origins]
+        named = metadata.from_rows(
+            [_folder(each) | found for each, found in zip(origins, values, strict=True)]
+        )
+        tables, unmatched = [(named, origin)], dict.fromkeys(SOURCES, pa.repeat(False, len(origin)))
+        if self._pattern:
+            unmatched["name_pattern"] = pa.array([not found for found in values], pa.bool_()).take(origin)
         if side := self._side:
             by_file = pa.array([side.row_of_file(each.path) for each in origins], pa.int64()).take(origin)
-            tables.append((side.table, pc.coalesce(*map(side.rows_of_ids, ids), by_file)))
-        return [
-            (name, values.take(rows)) for table, rows in tables for name, values in metadata.columns(table)
+            rows = pc.coalesce(*map(side.rows_of_ids, ids), by_file)
+            tables.append((side.table, rows))
+            unmatched["metadata"] = rows.is_null()
+        added = [
+            (name, cells.take(rows)) for table, rows in tables for name, cells in metadata.columns(table)
         ]
+        return added, unmatched
 
-    def _from_name(self, origin: "Origin") -> dict[str, str]:
-        folder = origin.name.rpartition("/")[0]
-        return ({"folder": folder} if folder else {}) | (
-            self._pattern.values(origin.path) if self._pattern else {}
-        )
+
+def _folder(origin: "Origin") -> dict[str, str]:
+    folder = origin.name.rpartition("/")[0]
+    return {"folder": folder} if folder else {}

@@ -1,5 +1,6 @@
 """Gathering what readers yield into the Arrow batches that the labeller takes."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +38,8 @@ class Batch:
     given_ids: pa.Array
     """The input's own ids as strings, null where it has none."""
     places: pa.Table
-    """`path`, `record` (null for a whole file), and `cut`: whether the text is one piece of several."""
+    """`path`; `record`, null for a whole file; `cut`, whether the text is one piece of several; and for each
+    of `annotations.SOURCES`, whether that has nothing for it."""
     metadata: pa.Table
     pieces: pa.Table | None
     trees: pa.Array | None
@@ -87,7 +89,7 @@ class Batcher:
             self._size += item.texts.nbytes + item.metadata.nbytes
             self._runs.append((len(self._origins) - 1, item))
             return
-        self._size += len(item.text) + _ITEM_BYTES * len(item.metadata) // 4
+        self._size += len(item.text) + sum(map(sys.getsizeof, item.metadata.values()))
         if not self._runs or not isinstance(run := self._runs[-1], list):
             self._runs.append(run := [])
         run.append((len(self._origins) - 1, item))
@@ -103,12 +105,12 @@ class Batcher:
             pc.coalesce(numbered, names),
             metadata.ids(found, id_columns(self._reading), len(rows)),
         )
-        added = self._annotator.columns(origins, rows["origin"], given_ids, doc_ids)
+        added, unmatched = self._annotator.columns(origins, rows["origin"], given_ids, doc_ids)
         fields = {
             "texts": _whole(rows["text"]),
             "doc_ids": _whole(doc_ids),
             "given_ids": _whole(given_ids),
-            "places": pa.table({"path": paths, "record": rows["record"], "cut": rows["cut"]}),
+            "places": pa.table({"path": paths, "record": rows["record"], "cut": rows["cut"], **unmatched}),
             "metadata": metadata.finish(
                 [*metadata.columns(found), *added], id_columns(self._reading), len(rows)
             ),

@@ -88,11 +88,22 @@ def _expand_remote(location: str) -> list[tuple[str, bool]]:
         if infos[0].type == fs.FileType.NotFound and (wild := glob.magic_check.search(path)):  # type: ignore[attr-defined]
             folder = path[: wild.start()].rpartition("/")[0]
             selector = fs.FileSelector(folder, allow_not_found=True, recursive="/" in path[wild.start() :])
-            infos = [i for i in filesystem.get_file_info(selector) if fnmatch.fnmatchcase(i.path, path)]
+            infos = [
+                i for i in filesystem.get_file_info(selector) if _matches(i.path.split("/"), path.split("/"))
+            ]
     except OSError as error:
         raise UsageError(f"{location}: {cause(error)}") from error
     prefix = location.removesuffix(path)
     return [(prefix + info.path, not info.is_file) for info in infos if info.type != fs.FileType.NotFound]
+
+
+def _matches(names: list[str], pattern: list[str]) -> bool:
+    """As `glob` does on a disk: `*` stays within a name, and `**` is any number of folders, or none."""
+    if not names or not pattern:
+        return not names and not pattern
+    if pattern[0] == "**":
+        return any(_matches(names[at:], pattern[1:]) for at in range(len(names) + 1))
+    return fnmatch.fnmatchcase(names[0], pattern[0]) and _matches(names[1:], pattern[1:])
 
 
 class _Lister:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
 
-from mscspark.corpus.items import Work
+from mscspark.corpus.items import SYSTEM_FILE, Work
 from mscspark.corpus.source import Source
 from mscspark.corpus.streams import HEAD_BYTES
 from mscspark.errors import InputError, UsageError
@@ -37,11 +37,11 @@ _ALIASES = {
 }  # fmt: skip
 _NOT_TEXT = """
 pdf doc docx rtf odt ods odp xls ppt pptx epub mobi ps png jpg jpeg gif svg tif tiff bmp webp ico mp3 mp4
-wav ogg flac avi mov exe dll so jar whl pyc npy npz pkl rds rdata sav db sqlite 7z rar crc ds_store
+wav ogg flac avi mov exe dll so jar whl pyc npy npz pkl rds rdata sav db sqlite 7z rar crc
 """.split()
+_SYSTEM_NAME = re.compile(r"(?i)\._.*|~\$.*|\.ds_store|thumbs\.db|desktop\.ini")
 _OPENINGS = {
     "json": r'\{\s*"(?:[^"\n]|\\")*"\s*:|\[\s*\{\s*"',
-    "wet": r"WARC/\d",
     "coca": r"(?:##|@@)\d{3,}\s",
     "conllu": r"(?:#.*\n)*1(?:-\d+)?(?:\t[^\t\n]*){9}\n",
     "wikiextractor": r"<(?i:doc)[\s>]",
@@ -63,13 +63,15 @@ def by_suffix(name: str) -> str | None:
     """The format that a name shows: "binary" for a kind that is not read, None if it shows nothing."""
     base = name.rpartition("/")[2].lower()
     suffix = base.rpartition(".")[2] if "." in base else ""
-    if suffix in _NOT_TEXT or base.startswith(("._", "~$")):
+    if suffix in _NOT_TEXT or _SYSTEM_NAME.fullmatch(base):
         return "binary"
     found = _ALIASES.get(suffix, suffix)
     return found if found in FORMATS else None
 
 
 def identify(source: Source) -> str:
+    if _SYSTEM_NAME.fullmatch(source.name.rpartition("/")[2]):
+        raise InputError(source.name, SYSTEM_FILE)
     if source.reading.format:
         return named(source.reading.format)
     found = by_suffix(source.name)
@@ -81,6 +83,8 @@ def identify(source: Source) -> str:
         return found or "text"
     if source.head.startswith(b"PAR1\x15"):
         return "parquet"
+    if source.head.startswith((b"WARC/1.", b"WARC/0.")):
+        return "wet"
     # Corpora of every kind are handed out as .txt, and verticals and rootless <doc> files as .xml.
     shown = _by_content(source)
     if found == "xml" and shown != "vertical":
@@ -90,7 +94,7 @@ def identify(source: Source) -> str:
 
 def _by_content(source: Source) -> str:
     head = source.utf8.peek(HEAD_BYTES)
-    if head[:256].lstrip()[:1] in b"{[<#@W1":
+    if head[:256].lstrip()[:1] in b"{[<#@1":
         opening = source.opening(16384)
         if _is_vertical(opening):
             return "vertical"

@@ -14,6 +14,7 @@ TEXT_COLUMNS = ("text", "texts", "content", "contents", "body", "full_text", "ra
 ID_COLUMNS = ("id", "doc_id")
 MAX_FIELDS = 500
 """In one JSON record."""
+SYSTEM_FILE = "is a file that the system or an editor keeps for itself, not part of the corpus"
 NO_TREES = "has no dependency trees, which --parser input needs"
 NOT_DECODED = "holds bytes that are not in the file's encoding; name the right one with --encoding"
 
@@ -89,7 +90,7 @@ def listed(names: Sequence[str]) -> str:
 def no_text_column(names: Sequence[str], reading: Reading, record: int | None = None) -> Skip:
     wanted = reading.text_column or "text"
     reason = f"has no column {wanted!r} (its columns: {listed(names)}); name one with --text-column"
-    return Skip(reason, record, names)
+    return Skip(reason if record else f"{reason}, or give a side table to --metadata", record, names)
 
 
 def too_large(reading: Reading, record: int | None = None) -> Skip:

@@ -1,19 +1,23 @@
 """Metadata as flat columns of a few plain types, with names that clash with nothing, in any letter case."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mscspark import schema
 from mscspark.corpus.items import find_column, key
-from mscspark.errors import UsageError
 
-MAX_COLUMNS = 1000
+MAX_COLUMNS, _KEPT_COLUMNS = 1000, 100
+OVERFLOW = "meta_overflow"
+"""Holds the rarer fields as a JSON object, when there are too many for a column each."""
 CLASH_PREFIX = "meta_"
-_OURS = {*schema.OCCURRENCES.names, *schema.DOCUMENTS.names, "record", "cut", "given_id"}
+_OURS = {*schema.OCCURRENCES.names, *schema.DOCUMENTS.names}
 
 Column = tuple[str, Any]
 
@@ -38,9 +42,33 @@ def _table(named: Mapping[str, Any], size: int) -> pa.Table:
     return pa.table(dict(named)) if named else pa.table({"": pa.nulls(size)}).select([])
 
 
+def _commonest(groups: Sequence[Collection[str]]) -> set[str] | None:
+    """The names to keep as columns, or None for all. There are too many when keys are data, as user names."""
+    widest = max(map(len, groups), default=0)
+    if len(set[str]().union(*groups)) <= max(MAX_COLUMNS, 2 * widest):
+        return None
+    votes: dict[str, float] = defaultdict(float)
+    for group in groups:
+        for name in group:
+            # So the few fields of a plain record outweigh the many of one that caused the trouble.
+            votes[name] += 1 / len(group)
+    return set(sorted(votes, key=lambda name: -votes[name])[: max(_KEPT_COLUMNS, widest)]) - {OVERFLOW}
+
+
+def _folded(row: Mapping[str, Any], kept: set[str]) -> dict[str, Any]:
+    rest = {name: value for name, value in row.items() if name not in kept}
+    return {name: value for name, value in row.items() if name in kept} | {OVERFLOW: _overflow(rest)}
+
+
+def _overflow(fields: dict[str, Any]) -> str | None:
+    merged = json.loads(fields.pop(OVERFLOW, "{}")) | fields
+    return as_json(merged) if merged else None
+
+
 def from_rows(rows: Sequence[Mapping[str, Any]]) -> pa.Table:
+    if kept := _commonest(rows):
+        rows = [_folded(row, kept) for row in rows]
     names = dict.fromkeys(name for row in rows for name in row)
-    _check_width(len(names))
     return tidy([(name, _array([row.get(name) for row in rows])) for name in names], len(rows))
 
 
@@ -51,14 +79,23 @@ def _array(values: list[Any]) -> pa.Array:
             return pa.array(values)
         except (OverflowError, pa.ArrowInvalid):
             pass
-    return pa.array([_spelled(value) for value in values], pa.string())
+    return pa.array([spelled(value) for value in values], pa.string())
 
 
-def _spelled(value: Any) -> str | None:
-    """A value as Arrow spells it when a whole column becomes text."""
+def spelled(value: Any) -> str | None:
+    """A value as it is spelled when a whole column becomes text."""
     if value is None or type(value) in (str, int):
         return None if value is None else str(value)
-    return str(pa.scalar(value).cast(pa.string()).as_py())
+    return _cast(pa.array([value]), pa.string())[0].as_py()  # type: ignore[no-any-return]
+
+
+def _cast(column: Any, kind: pa.DataType) -> Any:
+    if column.type != pa.float64() or kind != pa.string():
+        return column.cast(kind, safe=False)
+    # pandas makes floats of the ids beside a missing one, and Arrow would spell a long one with an exponent.
+    whole = pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 2.0**63))
+    digits = pc.if_else(whole, column, None).cast(pa.int64(), safe=False).cast(kind)
+    return pc.coalesce(digits, pc.if_else(pc.is_nan(column), None, column).cast(kind))
 
 
 def _plain(column: Any) -> Any:
@@ -66,8 +103,6 @@ def _plain(column: Any) -> Any:
     kind = column.type
     if kind in (pa.int64(), pa.float64(), pa.bool_(), pa.null()):
         return column
-    if pa.types.is_dictionary(kind):
-        return _plain(column.cast(kind.value_type))
     if "binary" in str(kind):
         return None
     if pa.types.is_integer(kind) and kind != pa.uint64():
@@ -79,9 +114,8 @@ def _plain(column: Any) -> Any:
     if pa.types.is_date(kind):
         return column.cast(pa.date32())
     if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
-        return pa.array(
-            [None if value is None else as_json(value) for value in column.to_pylist()], pa.string()
-        )
+        spell = as_json if pa.types.is_nested(getattr(kind, "storage_type", kind)) else str
+        return pa.array([None if cell is None else spell(cell) for cell in column.to_pylist()], pa.string())
     return column.cast(pa.string())
 
 
@@ -103,7 +137,7 @@ def tidy(named: Iterable[Column], size: int) -> pa.Table:
         while key(name) in kept and column.null_count < size:
             spelling, first = kept[key(name)]
             kind = _common([first.type, column.type])
-            first, column = first.cast(kind, safe=False), column.cast(kind, safe=False)
+            first, column = _cast(first, kind), _cast(column, kind)
             kept[key(name)] = spelling, pc.coalesce(first, column)
             column = pc.if_else(pc.not_equal(first, column), column, None)
             copy += 1
@@ -133,7 +167,7 @@ def ids(table: pa.Table, wanted: Sequence[str], size: int) -> pa.ChunkedArray:
     found = pa.chunked_array([pa.nulls(size, pa.string())])
     for name in wanted:
         if (at := find_column(table.column_names, [name])) is not None:
-            column = table.column(at).cast(pa.string())
+            column = _cast(table.column(at), pa.string())
             found = pc.coalesce(found, pc.if_else(pc.is_null(_trimmed(column)), None, column))
     return found
 
@@ -161,22 +195,23 @@ def finish(named: Iterable[Column], id_names: Sequence[str], size: int) -> pa.Ta
     finished = []
     for name, column in named:
         if key(name) in id_keys:
-            column = column.cast(pa.string())
+            column = _cast(column, pa.string())
         elif column.type == pa.string():
             column = _typed(column)
         finished.append((CLASH_PREFIX + name if key(name) in _OURS else name, column))
     return tidy(finished, size)
 
 
-def _check_width(count: int) -> None:
-    if count > MAX_COLUMNS:
-        raise UsageError(f"the input has more than {MAX_COLUMNS} different metadata fields; keep fewer")
-
-
 def _unify(schemas: Iterable[pa.Schema]) -> pa.Schema:
     fields: dict[str, tuple[str, set[pa.DataType]]] = {}
-    for field in (field for each in schemas for field in each):
-        fields.setdefault(key(field.name), (field.name, set()))[1].add(field.type)
+    groups = []
+    for each in schemas:
+        groups.append([key(name) for name in each.names])
+        for field in each:
+            fields.setdefault(key(field.name), (field.name, set()))[1].add(field.type)
+    if kept := _commonest(groups):
+        fields = {name: found for name, found in fields.items() if name in kept}
+        fields[OVERFLOW] = OVERFLOW, {pa.string()}
     return pa.schema([(name, _common(kinds)) for name, kinds in fields.values()])
 
 
@@ -188,7 +223,23 @@ def unify(schemas: Iterable[pa.Schema]) -> pa.Schema:
 def conform(table: pa.Table, unified: pa.Schema) -> pa.Table:
     """A batch's metadata with exactly the columns and types that `unify` gave."""
     present = {key(name): column for name, column in columns(table)}
-    absent = pa.nulls(len(table))
+    if unwanted := present.keys() - set(map(key, unified.names)):
+        present[OVERFLOW] = _as_overflow(
+            [c for c in columns(table) if key(c[0]) in unwanted or c[0] == OVERFLOW]
+        )
+    nulls = cache(partial(pa.nulls, len(table)))
     return _table(
-        {f.name: present.get(key(f.name), absent).cast(f.type, safe=False) for f in unified}, len(table)
+        {
+            f.name: _cast(present[key(f.name)], f.type) if key(f.name) in present else nulls(f.type)
+            for f in unified
+        },
+        len(table),
     )
+
+
+def _as_overflow(named: Sequence[Column]) -> pa.Array:
+    rows: list[dict[str, Any]] = [{} for _ in range(len(named[0][1]))]
+    for name, column in named:
+        for row, value in zip(np.flatnonzero(column.is_valid()), column.drop_null().to_pylist(), strict=True):
+            rows[row][name] = value
+    return pa.array(map(_overflow, rows), pa.string())

@@ -1,6 +1,5 @@
 """Planning a run on the driver, and refusing at once what could only fail later."""
 
-import codecs
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,6 @@ from mscspark.corpus.shards import Part, Shard
 from mscspark.errors import UsageError
 from mscspark.settings import Reading
 
-MAX_RECORD_MB = 1024
 _PROBED_FILES, _PROBED_ITEMS = 20, 200
 
 
@@ -25,15 +23,16 @@ class Plan:
     """The size and modification time of each file, the side table included."""
     files: int
     bytes: int
-    bytes_to_position: int
-    """How much `position` will read."""
 
 
 def plan(
     inputs: Sequence[storage.Location], reading: Reading, *, exclude: Sequence[storage.Location] = ()
 ) -> Plan:
     """Shards that depend only on the input and the settings. Nothing in `exclude` is read."""
-    _check_settings(reading)
+    if reading.format:
+        formats.named(reading.format)
+    if reading.metadata and not storage.exists(reading.metadata):
+        raise UsageError(f"{reading.metadata}: no such file")
     side = [describe(reading.metadata)] if reading.metadata else []
     files, root = list_files(inputs, [*exclude, *(file.location for file in side)])
     _check_columns(files, root, reading)
@@ -42,32 +41,8 @@ def plan(
         Shard(index, parts, size, root, side[0].location if side else None)
         for index, (parts, size) in enumerate(shards.cut(files, reading))
     ]
-    return Plan(
-        planned,
-        {file.location: (file.size, file.modified) for file in files + side},
-        len(files),
-        sum(file.size for file in files),
-        sum(span.end - span.start for shard in planned if (span := shard.parts[0].span)),
-    )
-
-
-def _check_settings(reading: Reading) -> None:
-    if reading.format:
-        formats.named(reading.format)
-    try:
-        if reading.encoding:
-            codecs.lookup(reading.encoding)
-            "a".encode(reading.encoding)
-    except LookupError:
-        raise UsageError(f"--encoding {reading.encoding}: not a known text encoding") from None
-    if not 1 <= reading.max_record_mb <= MAX_RECORD_MB:
-        raise UsageError(f"--max-record-mb {reading.max_record_mb}: must be from 1 to {MAX_RECORD_MB}")
-    if reading.shard_mb is not None and not reading.shard_mb > 0:
-        raise UsageError(f"--shard-mb {reading.shard_mb}: must be above 0")
-    if reading.metadata_key and not reading.metadata:
-        raise UsageError("--metadata-key needs a side table: name it with --metadata")
-    if reading.metadata and not storage.exists(reading.metadata):
-        raise UsageError(f"{reading.metadata}: no such file")
+    fingerprint = {file.location: (file.size, file.modified) for file in files + side}
+    return Plan(planned, fingerprint, len(files), sum(file.size for file in files))
 
 
 def format_by_name(file: File, reading: Reading) -> str | None:
@@ -109,21 +84,15 @@ def _first_items(file: File, root: int, reading: Reading) -> Iterator[tuple[str,
 
 def _check_names(files: Sequence[File], reading: Reading) -> None:
     """Refuse a name pattern or side table that can match nothing."""
-    kinds = (
-        {format_by_name(file, reading) for file in files}
-        if reading.name_pattern or reading.metadata
-        else set()
-    )
     example = files[0].location
     if reading.name_pattern:
         pattern = annotations.NamePattern(reading.name_pattern)
-        if "archive" not in kinds and not any(pattern.values(file.location) for file in files):
+        if not any(pattern.values(f.location) or archives.ARCHIVE_SUFFIX.search(f.location) for f in files):
             raise UsageError(f"--name-pattern {reading.name_pattern}: matches no file, such as {example}")
     if reading.metadata:
         side = annotations.side_table(reading.metadata, reading)
-        if all(side.row_of_file(file.location) is None for file in files) and not _may_have_ids(
-            files, reading
-        ):
+        names_a_file = any(side.row_of_file(file.location) is not None for file in files)
+        if not names_a_file and not _may_have_ids(files, reading):
             raise UsageError(
                 f"{reading.metadata}: its column {side.key!r} names no input file, such as {example};"
                 " choose the column of file names with --metadata-key"

@@ -24,7 +24,7 @@ class Preview:
     formats: dict[str, int]
     """The number of files of each format, going by name for all but the sample."""
     sample: list[tuple[str, str]]
-    """The path and format of the first few files."""
+    """The first few files, from the folder that holds the input, and their formats."""
     skipped: list[tuple[str, int | None, str]]
     """The first rows of `skipped` that were met on the way."""
     text_column: str | None = None
@@ -37,15 +37,15 @@ class Preview:
 
 def preview(plan: Plan, reading: Reading) -> Preview:
     files = {part.location: part.problem for shard in plan.shards for part in shard.parts}
-    kinds = {location: format_by_name(File(location), reading) or "by content" for location in files}
+    named = {location: format_by_name(File(location), reading) or "by content" for location in files}
+    kinds = {location: "skipped" if kind == "binary" else kind for location, kind in named.items()}
     sample, skipped = [], []
     first: dict[str, Any] = {}
     for location, problem in itertools.islice(files.items(), _OPENED_FILES):
         origin, batch = _first_batch(Part(location, problem), plan, reading)
-        kinds[location] = (origin and origin.format) or (
-            kinds[location] if not batch.skipped else "unreadable"
-        )
-        sample.append((location.encode(errors="backslashreplace").decode(), kinds[location]))
+        kinds[location] = (origin and origin.format) or ("skipped" if batch.skipped else kinds[location])
+        name = location[plan.shards[0].root :] or location
+        sample.append((name.encode(errors="backslashreplace").decode(), kinds[location]))
         skipped += [(row["path"], row["record"], row["reason"]) for row in batch.skipped[:10].to_pylist()]
         if origin and len(batch.texts) and not first:
             first = _describe(origin, batch, reading)

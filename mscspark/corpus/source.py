@@ -2,14 +2,13 @@
 
 import codecs
 import io
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO
 
 from mscspark.corpus import streams
-from mscspark.corpus.items import NOT_DECODED, Skip, too_large
+from mscspark.corpus.items import Skip, too_large
 from mscspark.corpus.streams import HEAD_BYTES, MB, Stream, count_lines, unix_lines
 from mscspark.errors import InputError
 from mscspark.settings import Reading
@@ -111,31 +110,3 @@ class Source:
         elif size:
             block, held = b"".join([*held, b"\n"]), []
             yield line, block
-
-    def sections(self, marker: re.Pattern[bytes]) -> Iterator[tuple[int, str] | Skip]:
-        """The text, cut before each line at whose preceding line feed `marker` matches, with line numbers."""
-        start, size = 1, 0
-        held: list[bytes] = []
-        for block in self.blocks():
-            if isinstance(block, Skip):
-                yield block
-                continue
-            line, data = block
-            cuts = [match.start() for match in marker.finditer(b"\n" + data)]
-            for index, (left, right) in enumerate(zip([0, *cuts], [*cuts, len(data)], strict=True)):
-                if index:
-                    yield self._section(start, held, size)
-                    start, held, size = line, [], 0
-                part = data[left:right]
-                line, size = line + count_lines(part), size + len(part)
-                if size <= self.limit:
-                    held.append(part)
-        yield self._section(start, held, size)
-
-    def _section(self, line: int, parts: list[bytes], size: int) -> tuple[int, str] | Skip:
-        if size > self.limit:
-            return too_large(self.reading, line)
-        try:
-            return line, b"".join(parts).decode()
-        except UnicodeDecodeError:
-            return Skip(NOT_DECODED, line)

@@ -52,7 +52,7 @@ def any_blocks(request, monkeypatch):
 
 @pytest.mark.usefixtures("any_blocks")
 def test_conllu_gives_text_and_trees_that_point_into_it(tmp_path):
-    content = f"# newdoc id = a\n# meta::genre = news\n{FIRST}# text = x\n{SECOND}# newdoc id = b\n{SECOND}"
+    content = f"# newdoc id = a\n# meta::genre = news\n{FIRST}# text = x\n{SECOND}# newdoc_id = b\n{SECOND}"
     result = read(write(tmp_path, "a.conllu", content), trees=True)
     assert (result["text"], result.skipped) == (["Zoë can't go.\n\nWe may", "We may"], [])
     assert result["metadata"] == [{"id": "a", "genre": "news"}, {"id": "b", "genre": None}]
@@ -164,8 +164,8 @@ def test_wet_pages_are_documents_unless_foreign_or_cut_off(tmp_path):
     assert result["metadata"][0]["url"] == "https://example.org/"
 
 
-@pytest.mark.parametrize("damage", [(b"WARC/1.0", b"junk"), (b"Length: 9", b"Length: 4")])
+@pytest.mark.parametrize("damage", [(b"WARC/1.0", b"junk"), (b"Length: 9", b"Length: 4"), (b"It", b"\xe9t")])
 def test_a_damaged_wet_record_costs_only_itself(tmp_path, damage):
     records = [wet("You may."), wet("It might.").replace(*damage), wet("We must go.")]
-    result = read(write(tmp_path, "a.wet", b"".join(records)))
+    result = read(write(tmp_path, "pages", b"".join(records)))
     assert (result["text"], result.lines) == (["You may.", "We must go."], [2])

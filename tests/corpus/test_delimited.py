@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mscspark.corpus.readers import delimited
+from mscspark.errors import UsageError
 from tests.corpus.helpers import read, write
 
 CLEAN = 'id,text,year\na,"You ""may"",\nor not; é",1990\nb,We must.,\n'
@@ -57,6 +58,18 @@ def test_a_single_column_may_hold_commas(tmp_path):
         "Yes, you may.",
         "No, we must.",
     ]
+
+
+@pytest.mark.parametrize(
+    "content", ["id,message,kind\n1,Go,text\n2,Hi,audio\n", "message,kind\nGo,text\nHi,text\n"]
+)
+def test_a_cell_that_says_text_is_not_the_header(tmp_path, content):
+    with pytest.raises(UsageError, match=r"no column 'text' .its columns: .*message, kind"):
+        read(write(tmp_path, "a.csv", content))
+
+
+def test_a_title_may_have_as_many_cells_as_a_narrow_header(tmp_path):
+    assert read(write(tmp_path, "a.csv", "Speeches, 1990\nid,text\n1,Go\n"))["text"] == ["Go"]
 
 
 def test_a_header_alone_is_reported(tmp_path):

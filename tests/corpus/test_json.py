@@ -76,6 +76,25 @@ def test_an_object_whose_keys_are_data_stays_whole(tmp_path):
     assert result["metadata"] == [{"counts": json.dumps(counts)}]
 
 
+@pytest.mark.parametrize("shard_mb", [None, 0.02])
+def test_thousands_of_field_names_lose_nothing_and_spare_other_files(tmp_path, shard_mb):
+    records = [{"id": n, "text": "a", "votes": {f"user{n}": n}} for n in range(2500)]
+    write(tmp_path, "a.jsonl", jsonl(records))
+    write(tmp_path, "b.csv", "text,year\nb,1990\n")
+    result = read(tmp_path, shard_mb=shard_mb)
+    *rows, last = result["metadata"]
+    assert (len(last) <= 1000, last["year"], result.skipped) == (True, 1990, [])
+    for n, row in enumerate(rows):
+        folded = json.loads(row.pop("meta_overflow") or "{}")
+        assert {k: v for k, v in row.items() if v is not None} | folded == {"id": str(n), f"votes.user{n}": n}
+    assert len(rows) == 2500
+
+
+def test_large_metadata_counts_toward_a_batch(tmp_path):
+    records = [{"text": "a", "page": "x" * 100_000}] * 100
+    assert len(read(write(tmp_path, "a.json", json.dumps(records)), shard_mb=64).batches) > 2
+
+
 BAD_LINES = [
     b'{"text": "cut', b"prose", b'{"text": null}', b'{"text": 5}', b'{"title": "x"}', b"7", b"null", b"[]",
     b'{"text": "\xff"}', b'{"text": "a", "x": ' + b"[" * 5000 + b"]" * 5000 + b"}",

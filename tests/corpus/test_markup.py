@@ -73,6 +73,20 @@ def test_a_malformed_line_of_xml_is_reported_and_the_rest_is_read(tmp_path):
     assert (result["text"], result.lines) == (["You I may.", "We mustn't."], [2])
 
 
+def test_xml_is_read_past_the_end_of_its_first_root(tmp_path):
+    rootless = read(write(tmp_path, "a.xml", '<doc id="1">You may.</doc>\n<doc id="2">We must.</doc>\n'))
+    assert (rootless["text"], rootless["given_id"], rootless.skipped) == (
+        ["You may.", "We must."],
+        ["1", "2"],
+        [],
+    )
+    assert read(write(tmp_path, "b.xml", "<p>You may.</p><p>Go.</p>"))["text"] == ["You may.\n\nGo."]
+    stray = read(write(tmp_path, "c.xml", "<c><doc>You may.</p></doc>\n<doc>We must.</doc></c>"))
+    assert (stray["text"], stray.lines) == (["You may.", "We must."], [1, 2])
+    hopeless = read(write(tmp_path, "d.xml", "<c>You may." + "</p>" * 40 + "We must.</c>"))
+    assert "nothing after them could be read" in hopeless.faults[0][1]
+
+
 def test_cut_off_xml_gives_what_there_is_and_is_reported(tmp_path):
     result = read(write(tmp_path, "a.xml", "<c>\n<doc>You may.</doc>\n<doc><p>We must"))
     assert (result["text"], result.lines) == (["You may.", "We must"], [3])

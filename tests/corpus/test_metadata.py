@@ -73,9 +73,13 @@ def test_a_side_table_names_files_in_any_usual_way(tmp_path, name):
     assert ([row["Year"] for row in result["metadata"]], result.skipped) == ([1990, None], [])
 
 
-def test_a_side_table_joins_on_ids(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("m.csv", "party,speech\nGreen,2\n"), ("m.jsonl", '{"party": "Green", "speech": 2.0}')],
+)
+def test_a_side_table_joins_on_ids(tmp_path, name, content):
     path = write(tmp_path, "a.jsonl", jsonl([{"id": 1, "text": "a"}, {"id": 2, "text": "b"}]))
-    side = write(tmp_path, "meta.csv", "party,speech\nGreen,2\n")
+    side = write(tmp_path, name, content)
     result = read(path, metadata=str(side), metadata_key="Speech")
     assert [row["party"] for row in result["metadata"]] == [None, "Green"]
 

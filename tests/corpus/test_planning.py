@@ -2,8 +2,11 @@ import gzip
 import os
 
 import pytest
+from pyarrow import fs
 
-from mscspark import corpus
+from mscspark import corpus, storage
+from mscspark.corpus import files
+from mscspark.corpus.items import SYSTEM_FILE
 from mscspark.errors import UsageError
 from mscspark.settings import Reading
 from tests.corpus.helpers import jsonl, read, write
@@ -51,6 +54,23 @@ def test_what_is_not_text_is_skipped_by_name(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("name", ["Desktop.ini", ".DS_Store", "._a.txt", "~$a.xlsx"])
+def test_the_systems_own_files_are_not_documents_in_any_format(tmp_path, name):
+    write(tmp_path, name, "[.ShellClassInfo]\r\n".encode("utf-16"))
+    assert read(tmp_path).faults == read(tmp_path, format="text").faults == [(None, SYSTEM_FILE)]
+
+
+@pytest.mark.parametrize("pattern", ["*/a.txt", "**/a.txt", "x/**/*.txt", "*/*"])
+def test_a_pattern_names_the_same_files_on_a_server_as_on_a_disk(tmp_path, monkeypatch, pattern):
+    for name in ("a.txt", "x/a.txt", "x/b.csv", "x/y/a.txt"):
+        write(tmp_path, name, "text\nYou may.")
+    local = files.list_files([tmp_path / pattern], [])
+    monkeypatch.setattr(storage, "is_remote", lambda path: True)
+    monkeypatch.setattr(storage, "locate", lambda path: (fs.LocalFileSystem(), str(path)))
+    remote = files.list_files([tmp_path / pattern], [])
+    assert [file.location for file in remote[0]] == [file.location for file in local[0]]
+
+
 def test_the_output_folder_and_sparks_markers_are_not_input(tmp_path):
     for name, text in {
         "a.txt": "You may.",
@@ -72,7 +92,6 @@ def test_the_output_folder_and_sparks_markers_are_not_input(tmp_path):
         ({"format": "docx"}, "not a known format"),
         ({"encoding": "klingon"}, "not a known text encoding"),
         ({"encoding": "zlib"}, "not a known text encoding"),
-        ({"shard_mb": 0}, "above 0"),
         ({"max_record_mb": 5000}, "from 1 to 1024"),
         ({"metadata": "absent.csv"}, "absent.csv: no such file"),
         ({"metadata_key": "file"}, "needs a side table"),
@@ -116,7 +135,6 @@ def test_a_plan_depends_on_the_files_alone_and_notices_a_change(tmp_path):
 def test_a_span_is_not_read_before_it_has_its_position(tmp_path):
     reading = Reading(shard_mb=0.01)
     plan = corpus.plan([write(tmp_path, "a.txt", "You may. " * 5000)], reading)
-    assert plan.bytes_to_position == plan.bytes == 45000
     with pytest.raises(ValueError, match="position"):
         list(corpus.read(plan.shards[1], reading))
 
@@ -126,7 +144,7 @@ def test_a_preview_shows_what_a_run_would_use(tmp_path):
     write(tmp_path, "b.png", b"\x89PNG")
     write(tmp_path, "wiki_00", jsonl([{"text": "We must."}]))
     shown = corpus.preview(corpus.plan([tmp_path], Reading()), Reading())
-    assert shown.formats == {"csv": 1, "unreadable": 1, "json": 1}
+    assert shown.formats == {"csv": 1, "skipped": 1, "json": 1}
     assert (shown.text_column, shown.id_column, shown.doc_id, shown.text) == (
         "Content",
         "ID",

@@ -45,6 +45,33 @@ def test_parquet_types_become_plain_ones(tmp_path):
     assert result.lines == [2]
 
 
+@pytest.mark.parametrize(
+    ("ids", "spelled"),
+    [
+        (pa.array([12345678901.0, float("nan"), 1.5]), ["12345678901", None, "1.5"]),
+        (pa.array([bytes(16)], pa.uuid()), ["00000000-0000-0000-0000-000000000000"]),
+    ],
+)
+def test_ids_of_other_types_are_spelled_as_people_write_them(tmp_path, ids, spelled):
+    pq.write_table(pa.table({"id": ids, "text": ["a"] * len(ids)}), tmp_path / "a.parquet")
+    assert read(tmp_path)["given_id"] == spelled
+
+
+@pytest.mark.parametrize(
+    "recast",
+    [
+        lambda cells: cells.cast(pa.large_string()),
+        lambda cells: cells.dictionary_encode(),
+        lambda cells: pa.ListArray.from_arrays([0, 1, 2], cells),
+    ],
+)
+def test_metadata_that_is_not_utf8_costs_only_its_row(tmp_path, recast):
+    cells = pa.array([b"\xff", b"x"]).view(pa.string())
+    pq.write_table(pa.table({"text": ["a", "b"], "note": recast(cells)}), tmp_path / "a.parquet")
+    result = read(tmp_path)
+    assert (result["text"], result.lines) == (["b"], [1])
+
+
 def test_a_damaged_row_group_costs_only_its_rows(tmp_path):
     path = tmp_path / "a.parquet"
     pq.write_table(pa.table({"text": [f"You may {n}." for n in range(30)]}), path, 10, use_dictionary=False)

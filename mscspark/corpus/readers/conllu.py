@@ -18,7 +18,7 @@ from mscspark.corpus.streams import BLOCK_BYTES, count_lines
 from mscspark.schema import TREE
 
 _ID, _FORM, _UPOS, _XPOS, _HEAD, _RELATION, _MISC = 0, 1, 3, 4, 6, 7, 9
-_DOCUMENT_COMMENT = r"^#\s*(?:newdoc\b|meta::)"
+_DOCUMENT_COMMENT = r"^#\s*(?:newdoc(?:\b|_)|meta::)"
 _FIELD = re.compile(r"#\s*(?:newdoc[ _]|meta::)\s*([^=]+?)\s*=\s*(.*)")
 Integers = NDArray[np.int64]
 

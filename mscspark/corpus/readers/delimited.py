@@ -23,7 +23,7 @@ from mscspark.corpus.items import (
     no_text_column,
     text_columns,
     too_large,
-)  # fmt: skip
+)
 from mscspark.corpus.readers.headers import HEADER_ROWS, distinct, find_header
 from mscspark.corpus.source import Source
 from mscspark.corpus.streams import BLOCK_BYTES
@@ -71,19 +71,15 @@ def rows(source: Source, expect: Sequence[str]) -> Iterator[tuple[int, dict[str,
             yield block
         else:
             for line, row in zip(block.lines.tolist(), _parse(block, layout).to_pylist(), strict=True):
-                yield (
-                    line,
-                    {name: cell for name, cell in row.items() if cell or not name.startswith("column_")},
-                )
+                yield line, {n: cell for n, cell in row.items() if cell or not n.startswith("column_")}
 
 
 def _records(block: _Block, layout: _Layout, at: int) -> list[Item]:
     table = _parse(block, layout)
-    unnamed = [
-        n for n in layout.names if n.startswith("column_") and not pc.any(pc.not_equal(table[n], "")).as_py()
-    ]
+    others = table.remove_column(at)
+    unnamed = [n for n in others.column_names if n.startswith("column_") and pc.max(table[n]).as_py() == ""]
     numbers = np.arange(len(table)) + block.first_number
-    return [Records(table.column(at), table.remove_column(at).drop_columns(unnamed), block.lines, numbers)]
+    return [Records(table.column(at), others.drop_columns(unnamed), block.lines, numbers)]
 
 
 def _parse(block: _Block, layout: _Layout) -> pa.Table:

@@ -1,5 +1,6 @@
 """Finding the header of a table that may start with a title, notes or empty rows."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -19,8 +20,13 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[i
     widths = Counter(count for count in filled if count)
     usual = max(widths, key=lambda count: (widths[count], count), default=0)
     full = next((at for at, count in enumerate(filled) if count >= usual), 0)
-    for at, row in enumerate(rows):
-        if keys & {key(cell) for cell in row} and filled[at] >= min(2, usual) and 2 * filled[at] >= usual:
+    named = [at for at, row in enumerate(rows) if keys & {key(cell) for cell in row}]
+    for at in named:
+        # Below a row as full as its own, "text" is a value, as in a column of the kinds of messages.
+        # With only two cells, that row may as well be a title with a comma in it.
+        below_full = any(count >= filled[at] for count in itertools.takewhile(bool, reversed(filled[:at])))
+        is_value = below_full and (filled[at] > 2 or (filled[at] == 2 and len(named) > 1))
+        if not is_value and filled[at] >= min(2, usual) and 2 * filled[at] >= usual:
             return at, (True, filled[at] > 1, filled[at])
     # A title alone on its line is never the header of the wider rows below it.
     return full, (False, usual > 1, filled[full] if rows else 0)

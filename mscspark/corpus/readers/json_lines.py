@@ -57,7 +57,8 @@ class BlockParser:
 
 def _is_wide(block: bytes) -> bool:
     """Whether keys seem to be data, as in word counts. Arrow would make a full column of each."""
-    return len(set(re.findall(rb'"[^"]{1,40}":', block[: 1 << 14]))) > 200
+    first, last = (set(re.findall(rb'"[^"]{1,100}":', end)) for end in (block[: 1 << 14], block[-1 << 14 :]))
+    return len(first) > 200 or len(last - first) > 20
 
 
 def _dates_as_text(field: pa.Field) -> pa.Field:

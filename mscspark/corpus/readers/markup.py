@@ -10,12 +10,17 @@ from lxml import etree
 
 from mscspark.corpus.items import NOT_DECODED, Document, Skip, Work, too_large
 from mscspark.corpus.source import Source
+from mscspark.corpus.streams import HEAD_BYTES
 from mscspark.errors import InputError
 
 Element = Any
 
 _PARAGRAPH, _JOIN = "\u2029", "\ufdd0"
 _STEP = 1 << 16
+# The parser stops where the root ends, and each stray end tag ends an element. So a file is read within
+# elements of our own, which also lets it have several roots.
+_OUTER, _OUTER_DEPTH = "the-file", 30
+_PROLOG = re.compile(rb"(?s)(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+")
 
 
 def _any_namespace(names: str) -> list[str]:
@@ -50,29 +55,35 @@ h1 h2 h3 h4 h5 h6 header hr li main nav ol p pre section summary table td th tr 
 def read_xml(source: Source) -> Iterator[Work]:
     named = source.reading.document_tag
     parser = etree.XMLPullParser(
-        ("start", "end"), tag=_any_namespace(named) if named else _DOCUMENTS, encoding="utf-8",
+        ("start", "end"), tag=[_OUTER, *(_any_namespace(named) if named else _DOCUMENTS)], encoding="utf-8",
         recover=True, huge_tree=True, remove_comments=True, remove_pis=True, collect_ids=False,
         resolve_entities=False, load_dtd=False, no_network=True,
     )  # fmt: skip
     opened: list[Element] = []
-    found = held = 0
+    root, found, held = None, 0, 0
     for chunk in _chunks(source):
         parser.feed(chunk)
         if (held := held + len(chunk)) > source.limit:
             raise InputError(source.name, too_large(source.reading).reason + ", or give --document-tag")
         for event, element in parser.read_events():
-            if event == "start":
+            if element.tag == _OUTER:
+                if event == "end" and element.getparent() is None:
+                    yield Skip(f"has {_OUTER_DEPTH} end tags too many; nothing after them could be read")
+            elif event == "start":
                 opened.append(element)
             elif opened.pop() is element and not opened:
-                found, held = found + 1, 0
-                yield from _documents(element, found)
-    if (root := parser.close()) is None:
+                root, found, held = _root(element) if root is None else root, found + 1, 0
+                yield from _documents(element, root, found)
+    outer = parser.close()
+    if outer is None or (root := _root(outer)) is None:
         raise InputError(source.name, "is not XML")
     for cut_off in opened[:1]:
         found += 1
-        yield from _documents(cut_off, found)
+        yield from _documents(cut_off, root, found)
     if not named:
-        rest = _documents(root, 0)
+        etree.strip_tags(outer, _OUTER)
+        alone = len(outer) == 1 and not f"{outer.text or ''}{outer[0].tail or ''}".strip()
+        rest = _documents(outer[0] if alone else outer, root, found + 1)
         yield from (item for item in rest if not found or isinstance(item, Skip) or item.text)
     elif not found:
         yield Skip(f"has no <{named}> element")
@@ -84,36 +95,47 @@ def _chunks(source: Source) -> Iterator[bytes]:
 
     Many files use those without declaring them, and after any error the parser drops even `&apos;`.
     """
+    prolog = _PROLOG.match(source.utf8.peek(HEAD_BYTES))
+    yield _numbered(source.utf8.read(prolog.end() if prolog else 0)) + f"<{_OUTER}>".encode() * _OUTER_DEPTH
     while data := source.utf8.peek(_STEP):
         unfinished = data.find(b"&", _STEP - 40)
-        yield re.sub(rb"&(\w{2,32};)", _numbered, source.utf8.read(unfinished if unfinished > 0 else _STEP))
+        yield _numbered(source.utf8.read(unfinished if unfinished > 0 else _STEP))
 
 
-def _numbered(entity: re.Match[bytes]) -> bytes:
-    return (
-        b"".join(b"&#%d;" % ord(each) for each in html.entities.html5.get(entity[1].decode(), ""))
-        or entity[0]
-    )
+def _numbered(data: bytes) -> bytes:
+    def numbers(entity: re.Match[bytes]) -> bytes:
+        characters = html.entities.html5.get(entity[1].decode(), "")
+        return b"".join(b"&#%d;" % ord(each) for each in characters) or entity[0]
+
+    return re.sub(rb"&(\w{2,32};)", numbers, data)
 
 
 def _errors(log: Any) -> Iterator[Skip]:
     lines: dict[int, str] = {}
     for error in log.filter_from_level(etree.ErrorLevels.FATAL):
-        lines.setdefault(error.line, error.message.strip().splitlines()[0])
-    return (
-        Skip(f"is not well-formed XML ({why}); the text round it was read", line)
-        for line, why in lines.items()
-    )
+        why = error.message.strip().splitlines()[0]
+        if _OUTER not in why:
+            lines.setdefault(error.line, why)
+        elif error.type == etree.ErrorTypes.ERR_TAG_NAME_MISMATCH:
+            lines.setdefault(error.line, "an end tag too many")
+    for line, why in lines.items():
+        yield Skip(f"is not well-formed XML ({why}); the text round it was read", line)
 
 
-def _documents(element: Element, number: int) -> Iterator[Document | Skip]:
+def _root(element: Element) -> Element:
+    """The file's own first element."""
+    return next((each for each in element.getroottree().iter(etree.Element) if each.tag != _OUTER), None)
+
+
+def _documents(element: Element, root: Element, number: int) -> Iterator[Document | Skip]:
     """The element as a document, and what was left out of it. The element is emptied."""
     line, metadata = element.sourceline, _xml_metadata(element)
     unread = _replace_entities(element)
-    if element.getparent() is None:
-        yield Document(_xml_text(element), None, metadata)
+    text = _xml_text(element, is_tei=_name(root.tag) in _TEI_ROOTS or "tei-c.org" in root.tag + element.tag)
+    if element is root:
+        yield Document(text, None, metadata)
     else:
-        yield Document(_xml_text(element), line, metadata, number=number)
+        yield Document(text, line, metadata, number=number)
     if unread:
         yield Skip(
             f"uses the entity &{unread[0]};, which is outside the file or nested; it was left out", line
@@ -128,8 +150,12 @@ def _name(tag: str) -> str:
 def _xml_metadata(element: Element) -> dict[str, str]:
     """Attributes and header fields, from the outermost element inwards, so that the nearest wins."""
     found: dict[str, str] = {}
-    for each in [*reversed(list(element.iterancestors())), element]:
-        header = each.find("{*}teiHeader")
+    around = itertools.takewhile(lambda each: each.tag != _OUTER, element.iterancestors())
+    for each in [*reversed(list(around)), element]:
+        # A header comes first. To search on would pass every earlier document of the file.
+        header = next(
+            (child for child in itertools.islice(each, 3) if _name(str(child.tag)) == "teiHeader"), None
+        )
         for name, paths in _HEADER_FIELDS.items() if header is not None else ():
             fields = (field for path in paths for field in header.iterfind(path))
             values = (
@@ -162,8 +188,7 @@ def _replace_entities(element: Element) -> list[str]:
     return unread
 
 
-def _xml_text(element: Element) -> str:
-    is_tei = _name(element.getroottree().getroot().tag) in _TEI_ROOTS or "tei-c.org" in element.tag
+def _xml_text(element: Element, is_tei: bool) -> str:
     etree.strip_elements(element, *_HEADERS, *_TEI_NOT_TEXT * is_tei, with_tail=False)
     for choice in list(element.iter("{*}choice")):
         readings = sorted(choice, key=lambda reading: _name(reading.tag) not in ("reg", "corr", "expan"))

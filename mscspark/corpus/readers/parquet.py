@@ -20,7 +20,7 @@ from mscspark.corpus.items import (
     no_text_column,
     text_columns,
     too_large,
-)  # fmt: skip
+)
 from mscspark.corpus.source import Source
 from mscspark.corpus.streams import BLOCK_BYTES, MB, cause
 from mscspark.errors import InputError
@@ -77,6 +77,7 @@ def _group(file: pq.ParquetFile, group: int, first: int, at: int, source: Source
 
 def _records(batches: Sequence[pa.RecordBatch], first: int, at: int, source: Source) -> Iterator[Item]:
     table = metadata.flatten(pa.Table.from_batches(batches))
+    table = pa.table(list(map(_decoded, table.columns)), table.column_names)
     texts, numbers = _texts(table.column(at), source), np.arange(first, first + len(table))
     others = table.remove_column(at)
     faults: dict[Any, Skip] = {
@@ -93,11 +94,13 @@ def _records(batches: Sequence[pa.RecordBatch], first: int, at: int, source: Sou
     yield Records(texts, others, numbers, numbers)
 
 
+def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
 def _texts(column: pa.ChunkedArray, source: Source) -> pa.ChunkedArray:
     if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
         column = pc.binary_join(column.cast(pa.list_(pa.string())), "\n\n")
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
     if not any(kind in str(column.type) for kind in ("string", "binary", "null")):
         raise InputError(source.name, f"holds {column.type}, not text, in {source.text_column!r}")
     return column.cast(options=pc.CastOptions(pa.string(), allow_invalid_utf8=True))
@@ -105,11 +108,15 @@ def _texts(column: pa.ChunkedArray, source: Source) -> pa.ChunkedArray:
 
 def _invalid(column: pa.ChunkedArray) -> list[int]:
     """The rows that are not UTF-8, which Parquet's readers leave unchecked."""
-    if column.type != pa.string():
+    if _is_valid(column):
         return []
+    values = column.combine_chunks()
+    return [row for row in range(len(values)) if not _is_valid(values.take([row]))]
+
+
+def _is_valid(column: pa.Array | pa.ChunkedArray) -> bool:
     try:
         column.validate(full=True)
     except pa.ArrowInvalid:
-        values = enumerate(column.cast(pa.binary()).to_pylist())
-        return [row for row, data in values if data and data.decode(errors="ignore").encode() != data]
-    return []
+        return False
+    return True

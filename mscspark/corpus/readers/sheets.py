@@ -28,7 +28,7 @@ def read(source: Source) -> Iterator[Work]:
             continue
         source.text_column = names[at]
         for line, row in found:
-            text = row.pop(names[at])
+            text = row.pop(names[at], "")
             yield Document(text, line, {"sheet": title} | row if several else row, number=next(numbers))
 
 
@@ -36,9 +36,8 @@ def rows(source: Source, expect: Sequence[str]) -> Rows:
     """The rows of the first sheet that has the most expected columns."""
     sheets = list(_sheets(source, expect))
     if sheets:
-        yield from max(sheets, key=lambda sheet: sum(find_column(sheet[1], [n]) is not None for n in expect))[
-            2
-        ]
+        _, _, found = max(sheets, key=lambda s: sum(find_column(s[1], [name]) is not None for name in expect))
+        yield from found
 
 
 def _sheets(source: Source, wanted: Sequence[str]) -> Iterator[tuple[str, list[str], Rows]]:
@@ -60,11 +59,8 @@ def _sheets(source: Source, wanted: Sequence[str]) -> Iterator[tuple[str, list[s
         )
         if top := list(itertools.islice(filled, HEADER_ROWS)):
             at, _ = find_header([cells for _, cells in top], wanted)
-            yield (
-                sheet.title,
-                distinct(top[at][1]),
-                _named(top[at][1], itertools.chain(top[at + 1 :], filled)),
-            )
+            header, below = top[at][1], itertools.chain(top[at + 1 :], filled)
+            yield sheet.title, distinct(header), _named(header, below)
 
 
 def _named(header: list[str], found: Iterator[tuple[int, list[str]]]) -> Rows:
