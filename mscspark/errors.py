@@ -29,5 +29,10 @@ class InputError(UsageError):
         return f"{place}: {self.reason}"
 
 
+def printable(text: object) -> str:
+    """Corpus text on one line, without the control characters that a terminal would obey."""
+    return "".join(c if c.isprintable() else " " for c in str(text))
+
+
 EXIT_SKIPPED = 3
 """The exit code of a run that finished with some input in `skipped`."""

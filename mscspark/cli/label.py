@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mscspark.cli.options import with_settings
-from mscspark.errors import EXIT_SKIPPED
-from mscspark.settings import Labelling, Reading, Running
+from mscspark.errors import EXIT_SKIPPED, printable
+from mscspark.settings import Labelling, Reading, Running, flag
 
 if TYPE_CHECKING:
     from mscspark.spark.job import Job, Progress
@@ -95,6 +95,9 @@ def _summarise(run: dict[str, Any], out: str, seconds: float) -> None:
         print(f"Resumed: {timings['resumed_shards']:,} of {totals['shards']:,} shards were already labelled.")
     if run["ids_repeat"]:
         print("The input's ids repeat, so each doc_id is made from path and record.")
+    for name, lacking in totals["unmatched"].items():
+        some, first = _count(lacking["documents"], "document"), printable(lacking["first"])
+        print(f"{flag(name)} has nothing for {some}, such as {first}: its columns are null there.")
     if unknown := [modal for modal, senses in by_modal if "" in senses]:
         print(f"The model was not trained on {', '.join(unknown)}: sense is null there.")
 
@@ -105,19 +108,16 @@ def _count(number: int, noun: str) -> str:
 
 def _list_skipped(out: str, count: int) -> None:
     from mscspark import output
+    from mscspark.corpus.items import SYSTEM_FILE
 
     print(f"mscspark: {count:,} skipped, listed in {out}/skipped", file=sys.stderr)
-    for row in output.dataset(f"{out}/skipped").head(_SKIPS_SHOWN).to_pylist():
+    rows = output.dataset(f"{out}/skipped").head(10_000).to_pylist()
+    for row in sorted(rows, key=lambda row: row["reason"] == SYSTEM_FILE)[:_SKIPS_SHOWN]:
         print(f"  {_skip(**row)}", file=sys.stderr)
 
 
 def _skip(path: str, record: int | None, reason: str) -> str:
-    return _printable(f"{path}: {reason}" if record is None else f"{path}, record {record}: {reason}")
-
-
-def _printable(text: object) -> str:
-    """Corpus text on one line, without the control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else " " for c in str(text))
+    return printable(f"{path}: {reason}" if record is None else f"{path}, record {record}: {reason}")
 
 
 def _preview(job: "Job") -> None:
@@ -142,4 +142,4 @@ def _preview(job: "Job") -> None:
     ]
     for name, value in rows:
         if value is not None:
-            print(f"{name + ':':<16}{_printable(value)[:300]}")
+            print(f"{name + ':':<16}{printable(value)[:300]}")

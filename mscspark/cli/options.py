@@ -1,17 +1,14 @@
 """Flags and `--config`, made from the declarations in `settings`."""
 
 import inspect
-import io
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import wraps
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from mscspark import settings
-from mscspark.errors import UsageError
 
 _METAVARS = {str: "TEXT", int: "N", float: "X", bool: None}
 
@@ -50,13 +47,6 @@ def _option(name: str, kind: Any, description: str) -> inspect.Parameter:
 
 
 def _read_config(path: str) -> dict[str, Any]:
-    from mscspark.corpus.streams import encoding_of
+    from mscspark.corpus import read_text
 
-    try:
-        data = Path(path).read_bytes()
-        text = io.TextIOWrapper(io.BytesIO(data), encoding_of(data) or "utf-8").read()
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from error
-    except UnicodeError as error:
-        raise UsageError(f"{path}: not a text file") from error
-    return settings.parse_toml(text, path)
+    return settings.parse_toml(read_text(path), path)

@@ -4,13 +4,12 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mscspark.cli.options import with_settings
-from mscspark.errors import EXIT_SKIPPED, InputError, MscsparkError
+from mscspark.errors import EXIT_SKIPPED, InputError, MscsparkError, printable
 from mscspark.settings import Reading, Running
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ def command(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or URLs.")],
     *,
     file: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="word2vec text; binary if it ends in .bin.")
+        str, typer.Option("--out", "-o", metavar="FILE", help="word2vec text; binary if it ends in .bin.")
     ],
     dimensions: Annotated[int, typer.Option(min=1, max=1024, metavar="N", help="Numbers in a vector.")] = 100,
     window: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Tokens on each side.")] = 5,
@@ -44,10 +43,10 @@ def command(
 
     Example: mscspark vectors examples/corpus -o words.bin
     """
-    from mscspark import corpus, storage
+    from mscspark import corpus
     from mscspark.cli.files import prepare_file
     from mscspark.models.bundle import Bundle
-    from mscspark.spark.session import session
+    from mscspark.spark.session import on_demand
     from mscspark.spark.vectors import tokenised
     from mscspark.training.vectors import BROADCAST_MB
     from mscspark.training.word2vec import Options, spool, train_vectors
@@ -55,19 +54,13 @@ def command(
     options = Options(dimensions, window, min_count, epochs, skip_gram, threads or os.cpu_count() or 1)
     skips: list[int] = []
     try:
-        with ExitStack() as stack, ExitStack() as cluster:
-            own = session(
-                running.master, name="mscspark vectors", properties=running.spark, verbose=running.verbose
-            )
-            spark = cache(lambda: cluster.enter_context(own))
-            if any(map(storage.is_remote, [*inputs, file])):
-                # The endpoint and keys may be among Spark's settings.
-                spark()
-            prepare_file(file, overwrite=overwrite)
-            plan, lexicon = corpus.plan(inputs, reading, exclude=[file]), Bundle.load(None).lexicon
-            text = stack.enter_context(spool(_reported(tokenised(spark(), plan, reading, lexicon), skips)))
-            # word2vec runs on the driver alone, so the executors can go.
-            cluster.close()
+        with ExitStack() as stack:
+            # word2vec runs on the driver alone, so the executors go before it starts.
+            with on_demand(running, "mscspark vectors", [*inputs, file, reading.metadata]) as spark:
+                prepare_file(file, overwrite=overwrite)
+                plan, lexicon = corpus.plan(inputs, reading, exclude=[file]), Bundle.load(None).lexicon
+                batches = tokenised(spark(), plan, reading, lexicon)
+                text = stack.enter_context(spool(_reported(batches, skips)))
             _tell(f"Training on {text.tokens:,} tokens")
             words, pruned = train_vectors(
                 text, file, options, lambda done: _tell(f"Epoch {done} of {epochs}")
@@ -92,4 +85,4 @@ def _reported(batches: Iterable["Tokenised"], skips: list[int]) -> Iterator[tupl
 
 
 def _tell(message: str) -> None:
-    print("".join(c if c.isprintable() else " " for c in message), file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)

@@ -28,17 +28,6 @@ _LEMMAS = "stack(2, 'subject', subject_lemma, 'verb', verb_lemma) AS (role, word
 _MI = "log2(double(count) * total / (double(modal_count) * word_count)) AS mi"
 
 
-def associations(occurrences: DataFrame, word_counts: DataFrame) -> DataFrame:
-    """The `associations` table. A word may have several rows of `word_counts`, as in a union of runs."""
-    senses = {
-        (modal, sense): n for modal, sense, n in occurrences.groupBy("modal", "sense").count().collect()
-    }
-    (total,) = word_counts.selectExpr("coalesce(sum(count), 0)").collect()[0]
-    by_sense = occurrences.unpivot(["modal", "sense"], list(ROLES), "role", "word")
-    pairs = by_sense.where("sense IS NOT NULL").union(by_sense.selectExpr("modal", "NULL", "role", "word"))
-    return mutual_information(pairs.groupBy(pairs.columns).count(), word_counts, senses, total)
-
-
 def count_pairs(occurrences: pa.Table) -> pa.Table:
     """The `PAIRS` of some occurrences. Each shard counts its own, so that Spark SQL reads few rows."""
     tables = []

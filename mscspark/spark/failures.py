@@ -10,6 +10,7 @@ from pyspark.errors import PySparkException
 from mscspark import errors
 
 _PYTHON_ERROR = re.compile(r"^ *([\w.]+(?:Error|Exception|Invalid)): (.+)$", re.MULTILINE)
+_LOST_TASK = re.compile(r".*most recent failure: Lost task .*?\): ")
 
 
 class SparkError(errors.MscsparkError):
@@ -37,4 +38,4 @@ def _explain(trace: str) -> errors.MscsparkError:
             return errors.UsageError(message)
         return SparkError(f"a Spark task failed: {kind}: {message}")
     lines = [line for line in trace.splitlines() if line and not line.startswith("An error occurred while")]
-    return SparkError(f"Spark failed: {lines[0].removeprefix(': ')[:500]}")
+    return SparkError(f"Spark failed: {_LOST_TASK.sub('', lines[0]).removeprefix(': ')[:500]}")

@@ -3,10 +3,10 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pyspark.sql import SparkSession
@@ -20,7 +20,7 @@ from mscspark.spark.failures import SparkError
 from mscspark.spark.folder import Folder
 from mscspark.spark.identity import identity
 from mscspark.spark.model import Model
-from mscspark.spark.session import session
+from mscspark.spark.session import on_demand
 from mscspark.spark.task import Task, label_shards
 from mscspark.spark.totals import Result, combine
 
@@ -134,15 +134,8 @@ def prepare(request: Request) -> Iterator[Job]:
         from mscspark.spark import nlp
 
         running = replace(running, spark=nlp.with_jar(running.spark))
-    with _failures(request.out), ExitStack() as stack:
-        own = session(
-            running.master, name="mscspark label", properties=running.spark, verbose=running.verbose
-        )
-        spark = cache(lambda: stack.enter_context(own))
-        places = [*request.inputs, request.out, reading.metadata or "", request.labelling.model or ""]
-        if any(map(storage.is_remote, places)):
-            # The endpoint and keys may be among Spark's settings.
-            spark()
+    places = [*request.inputs, request.out, reading.metadata, request.labelling.model]
+    with _failures(request.out), on_demand(running, "mscspark label", places) as spark:
         _refuse_own_tables(request)
         model = Model.load(request.labelling)
         plan = corpus.plan(
@@ -150,9 +143,9 @@ def prepare(request: Request) -> Iterator[Job]:
         )
         if request.labelling.parser == "input":
             _require_conllu(corpus.preview(plan, reading))
-        folder = Folder(request.out, identity(plan, reading, request.labelling, model), request.overwrite)
-        folder.check()
         pipeline = nlp.load(spark(), request.labelling.parser_model or "") if with_nlp else None
+        folder = Folder(request.out, identity(plan, reading, model, pipeline), request.overwrite)
+        folder.check()
         yield Job(replace(request, reading=reading), plan, model, folder, spark, pipeline)
 
 
@@ -178,4 +171,4 @@ def _failures(out: str) -> Iterator[None]:
         yield
     except (OSError, SparkError) as error:
         cause = " ".join(str(error).split())
-        raise MscsparkError(f"{out} is unfinished (repeat the command to resume): {cause}") from error
+        raise MscsparkError(f"{cause}; once that is mended, repeat the command to resume {out}") from error

@@ -8,7 +8,7 @@ from pathlib import Path
 from pyspark.ml import PipelineModel
 from pyspark.sql import SparkSession
 
-from mscspark import storage
+from mscspark import corpus
 from mscspark.errors import InputError
 from mscspark.spark import nlp
 
@@ -29,13 +29,7 @@ _WORD = re.compile(r"\d+\t")
 
 def read_treebank(path: str) -> str:
     """CoNLL-U as Spark NLP can read it: no multiword tokens, no empty nodes, a text for each sentence."""
-    try:
-        filesystem, inner = storage.locate(path)
-        with filesystem.open_input_stream(inner) as stream:
-            lines = stream.read().decode("utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(path, f"cannot be read: {error}") from error
-    if not (treebank := "".join(_sentences(path, lines))):
+    if not (treebank := "".join(_sentences(path, corpus.read_text(path).split("\n")))):
         raise InputError(path, "holds no CoNLL-U sentences")
     return treebank
 

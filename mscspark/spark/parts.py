@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mscspark import corpus, schema, storage
-from mscspark.corpus.metadata import stack
+from mscspark.corpus.annotations import SOURCES
 from mscspark.spark.associations import count_pairs
 from mscspark.spark.folder import DONE, in_threads
 from mscspark.spark.tables import write_file
@@ -26,7 +26,12 @@ if TYPE_CHECKING:
     from mscspark.labeller import Labelled, Labeller
 
 TEXTS = pa.schema(
-    [*schema.DOCUMENTS, ("record_id", pa.string()), ("cut", pa.bool_()), ("modals", pa.int64())]
+    [
+        *schema.DOCUMENTS,
+        ("record_id", pa.string()),
+        ("modals", pa.int64()),
+        *((name, pa.bool_()) for name in ("cut", *SOURCES)),
+    ]
 )
 """A row for each text, in the order of its occurrences. `record_id` is the id made from path and record."""
 
@@ -96,7 +101,8 @@ class PartWriter:
 
     def add(self, batch: corpus.Batch, doc_ids: pa.Array, labelled: "Labelled") -> None:
         modals = np.bincount(labelled.document, minlength=len(doc_ids))
-        texts = [doc_ids, batch.places["path"], labelled.words, batch.doc_ids, batch.places["cut"], modals]
+        marks = batch.places.select(["cut", *SOURCES]).columns
+        texts = [doc_ids, batch.places["path"], labelled.words, batch.doc_ids, modals, *marks]
         self._hold(
             texts=pa.table(texts, schema=TEXTS),
             metadata=batch.metadata,
@@ -122,7 +128,7 @@ class PartWriter:
         held, self._held, self._bytes = self._held, defaultdict(list), 0
         texts = pa.concat_tables(held["texts"] or [TEXTS.empty_table()])
         occurrences = pa.concat_tables(held["occurrences"] or [self._labeller.schema.empty_table()])
-        metadata = stack(held["metadata"])
+        metadata = corpus.stack(held["metadata"])
         tables = {"skipped": pa.concat_tables(held["skipped"])} if held["skipped"] else {}
         if len(texts):
             tables |= {

@@ -1,15 +1,19 @@
 """A Spark session: the caller's, the one that spark-submit set up, or a quiet one of our own."""
 
+import logging
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
@@ -17,6 +21,7 @@ from pyspark.sql import SparkSession
 
 from mscspark import storage
 from mscspark.errors import MscsparkError
+from mscspark.settings import Running
 from mscspark.spark.failures import explained
 
 _DEFAULTS = {
@@ -33,6 +38,7 @@ _LOCAL_DEFAULTS = {
 # take a core from it. The second option picks the serial collector without clashing with a user's own choice.
 _JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+NeverActAsServerClassMachine -XX:ReservedCodeCacheSize=256m"
 _FEW_CORES = 8
+_PATIENCE_SECONDS = 15
 
 
 @contextmanager
@@ -52,12 +58,34 @@ def session(
     given = dict(properties or {}) | ({"spark.master": master} if master else {})
     with explained():
         spark = SparkSession.builder.getOrCreate() if borrowed else _start(name, given, verbose)
+        over = threading.Event()
         try:
+            if not (borrowed or verbose or spark.sparkContext.master.partition("[")[0] == "local"):
+                threading.Thread(
+                    target=_watch_for_executors, args=(spark.sparkContext, over), daemon=True
+                ).start()
             share_s3_settings(spark.sparkContext)
             yield spark
         finally:
+            over.set()
             if not borrowed:
                 spark.stop()
+
+
+@contextmanager
+def on_demand(
+    running: Running, name: str, places: Iterable[str | None]
+) -> Iterator[Callable[[], SparkSession]]:
+    """A function that starts the session on its first call, so that bad usage is refused without the wait.
+
+    It starts at once if any of `places` is a URL, whose endpoint and keys may be among Spark's settings.
+    """
+    with ExitStack() as stack:
+        own = session(running.master, name=name, properties=running.spark, verbose=running.verbose)
+        spark = cache(lambda: stack.enter_context(own))
+        if any(storage.is_remote(place) for place in places if place):
+            spark()
+        yield spark
 
 
 def share_s3_settings(context: SparkContext) -> None:
@@ -66,6 +94,20 @@ def share_s3_settings(context: SparkContext) -> None:
     # Each value is a call to the JVM, and Hadoop has over a hundred defaults under this prefix.
     keys = hadoop.getValByRegex(r"^fs\.s3a\..*(endpoint|region|key|token|arn|provider|ssl\.enabled)$")
     storage.configure_s3({key.removeprefix(storage.S3_PREFIX): hadoop.get(key) for key in keys})
+
+
+def _watch_for_executors(context: Any, over: threading.Event) -> None:
+    """Spark waits for ever for executors that a cluster cannot give, and says so only in its hidden log."""
+    with suppress(Py4JError):
+        tracker = context._jsc.sc().statusTracker()
+        # The driver is among the executors that are listed.
+        while not over.wait(_PATIENCE_SECONDS) and len(tracker.getExecutorInfos()) < 2:
+            if len(tracker.getActiveJobIds()):
+                logging.getLogger(__name__).warning(
+                    f"mscspark: still waiting for {context.master} to start an executor; check that it has"
+                    " workers with the free memory and cores that were asked for"
+                )
+                return
 
 
 def _start(name: str, given: dict[str, str], verbose: bool) -> SparkSession:

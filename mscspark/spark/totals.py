@@ -52,6 +52,7 @@ def combine(spark: SparkSession, work: str, parts: Sequence[Part], occurrences: 
         "modals": senses.total(),
         "skipped": sum(part.rows.get("skipped", 0) for part in parts),
         "senses": _by_modal(senses),
+        "unmatched": settled.unmatched,
     }
     return Result(files, totals, counts.ids_repeat)
 

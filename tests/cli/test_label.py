@@ -22,7 +22,7 @@ def speech(tmp_path, monkeypatch):
         (["--text-column", "words"], "words"),
         (["--id-column", "key"], "key"),
         (["--model", "nowhere"], "nowhere"),
-        (["--config", "none.toml"], "none.toml: No such file"),
+        (["--config", "none.toml"], "none.toml: cannot be read: No such file"),
         (["--parser", "stanza"], "stanza"),
         (["-o", "a.jsonl"], "a.jsonl is a file"),
         (["-o", "."], ". is not empty"),

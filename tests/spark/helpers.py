@@ -98,6 +98,17 @@ def markers(out):
     return sorted(Path(out).glob("_unfinished/*/done/*.json"))
 
 
+def five_moments(out):
+    """Conditions that come true in turn, from the plan to the last table, in a run of small shards."""
+    return [
+        lambda: (out / "_unfinished/plan.json").exists(),
+        lambda: markers(out),
+        lambda: len(markers(out)) >= 7,
+        lambda: any(out.glob("_unfinished/*/counts-*")),
+        lambda: any(out.glob("_unfinished/*/counts-*/associations")),
+    ]
+
+
 def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))

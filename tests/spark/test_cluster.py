@@ -11,7 +11,7 @@ import pytest
 from mscspark import storage
 from mscspark.models.bundle import Bundle
 from mscspark.output import Output
-from tests.spark.helpers import ROOT, assert_same, free_port, listening, markers, rows, running, wait_for
+from tests.spark.helpers import ROOT, assert_same, five_moments, free_port, listening, rows, running, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -62,13 +62,7 @@ def test_executors_killed_at_five_moments_change_no_row(cluster, corpus, clean, 
     url, workers = cluster
     out = tmp_path / "out"
     Bundle.load().save(tmp_path / "model")
-    moments = [
-        lambda: (out / "_unfinished/plan.json").exists(),
-        lambda: markers(out),
-        lambda: len(markers(out)) >= 7,
-        lambda: any(out.glob("_unfinished/*/counts-*")),
-        lambda: any(out.glob("_unfinished/*/counts-*/associations")),
-    ]
+    moments = five_moments(out)
     arguments = [corpus, "-o", "out", "--model", "model", "--shard-mb", 0.012, "--master", "local[1]"]
     with submit(url, tmp_path, *arguments) as driver:
         wait_for(moments[0], driver)
@@ -79,6 +73,15 @@ def test_executors_killed_at_five_moments_change_no_row(cluster, corpus, clean, 
         assert driver.wait() == 0, (tmp_path / "log").read_text()
     assert Output.open(out).run["spark"]["master"] == url
     assert_same(rows(out), clean)
+
+
+def test_a_job_that_no_worker_can_hold_says_so(cluster, corpus, tmp_path):
+    with submit(cluster[0], tmp_path, corpus, "-o", "out", **{"spark.executor.memory": "4g"}) as driver:
+        wait_for(
+            lambda: f"waiting for {cluster[0]} to start an executor" in (tmp_path / "log").read_text(),
+            driver,
+            90,
+        )
 
 
 def test_executors_reach_s3_by_the_submitted_keys(cluster, s3, s3_server, clean, tmp_path):

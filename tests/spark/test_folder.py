@@ -74,6 +74,7 @@ def test_a_kill_at_any_step_leaves_a_whole_run_or_one_that_resumes(tmp_path, mon
     [
         ({"settings": {"semi_modals": True}}, "--semi-modals was off and is now on"),
         ({"model": "other"}, "the model has changed"),
+        ({"parser": "other"}, "the parser has changed"),
         ({"files": {"a": [1, 3]}}, "the input a has changed"),
         ({"files": {"a": [1, 2], "b": [1, 2]}}, "the input b is new"),
         ({"files": {}}, "the input a is gone"),

@@ -70,7 +70,12 @@ def test_a_document_in_pieces_is_one_document(cli, tmp_path, monkeypatch, lot_ro
         (tmp_path / name).write_text(text, encoding="utf-8")
     texts["named"] = prose(3, 5)
     write_jsonl(tmp_path / "a.jsonl", [{"id": "named", "text": texts["named"]}])
-    assert cli("label", tmp_path, "-o", tmp_path / "out", "--shard-mb", 0.03).code == 0
+    (side := tmp_path / "side.csv").write_text("id,year\nnamed,1990\n")
+    options = ["--shard-mb", 0.03, "--metadata", side, "--name-pattern", "{length}.txt"]
+    result = cli("label", tmp_path, "-o", tmp_path / "out", *options)
+    assert result.code == 0
+    assert "--metadata has nothing for 2 documents, such as long.txt" in result.out
+    assert "--name-pattern has nothing for 1 document, such as named" in result.out
     found = rows(tmp_path / "out")
     assert Output.open(tmp_path / "out").run["totals"]["shards"] > 3
     assert found["documents"]["doc_id"].to_pylist() == sorted(texts)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 
 import pytest
 
@@ -9,7 +10,10 @@ import mscspark.spark
 from mscspark.cli import main
 from mscspark.errors import InputError, UsageError
 from mscspark.output import Output
+from mscspark.settings import Labelling
 from mscspark.spark import nlp, nlp_training
+from mscspark.spark.identity import difference
+from mscspark.spark.job import Request, prepare
 from tests.grammar.parses import conllu
 
 pytest.importorskip("sparknlp")
@@ -64,6 +68,23 @@ def test_the_job_parses_in_its_own_tasks(cli, pipeline, tmp_path):
     assert clauses(output.table("occurrences").to_pylist()) == EXPECTED
     assert output.run["totals"]["documents"] == 3
     assert output.run["totals"]["shards"] > 1
+
+
+def test_a_pipeline_is_known_by_its_fitting_not_its_path(pipeline, tmp_path):
+    (tmp_path / "a.conllu").write_text(conllu(*TREEBANK))
+    with pytest.raises(SystemExit, match="0"):
+        main(["train-parser", str(tmp_path / "a.conllu"), "-o", str(tmp_path / "other"), "--iterations", "1"])
+
+    def identity(path):
+        labelling = Labelling(parser="spark-nlp", parser_model=str(path))
+        with prepare(
+            Request([str(tmp_path / "a.conllu")], str(tmp_path / "out"), labelling=labelling)
+        ) as job:
+            return job.folder.identity
+
+    first = identity(pipeline)
+    assert difference(first, identity(shutil.copytree(pipeline, tmp_path / "moved"))) is None
+    assert difference(first, identity(tmp_path / "other")) == "the parser has changed"
 
 
 def test_a_dataframe_is_parsed_by_a_named_pipeline(frame, pipeline):

@@ -10,8 +10,12 @@ from pyspark.sql import functions as sql
 
 import mscspark.spark
 from mscspark.errors import UsageError
+from mscspark.grammar.parsers import load_spacy
 from mscspark.output import Output
+from mscspark.settings import Labelling
 from mscspark.spark import nlp_annotations
+from mscspark.spark.identity import difference
+from mscspark.spark.job import Request, prepare
 from tests.grammar.parses import conllu
 from tests.grammar.test_parsers import ODD
 
@@ -62,6 +66,27 @@ def test_a_parser_that_cannot_run_gets_one_line_and_writes_nothing(cli, tmp_path
     assert (result.code, result.err.count("\n")) == (2, 1)
     assert said in result.err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_spacy_model_is_known_by_its_weights_not_its_path(tmp_path):
+    spacy = pytest.importorskip("spacy")
+    (tmp_path / "a.txt").write_text("We must go.")
+
+    def identity(name, seed):
+        spacy.util.fix_random_seed(seed)
+        model = spacy.blank("en")
+        model.add_pipe("tagger").add_label("MD")
+        model.add_pipe("parser")
+        model.initialize()
+        model.to_disk(tmp_path / name)
+        load_spacy.cache_clear()
+        labelling = Labelling(parser="spacy", parser_model=str(tmp_path / name))
+        with prepare(Request([str(tmp_path / "a.txt")], str(tmp_path / "out"), labelling=labelling)) as job:
+            return job.folder.identity
+
+    first = identity("model", 0)
+    assert difference(first, identity("moved", 0)) is None
+    assert difference(first, identity("model", 1)) == "the parser has changed"
 
 
 def test_annotation_columns_are_the_parse_and_are_not_kept(spark):

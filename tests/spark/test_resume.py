@@ -10,7 +10,16 @@ from mscspark.settings import Reading
 from mscspark.spark import parts
 from mscspark.spark.job import Request, prepare
 from mscspark.spark.task import Task
-from tests.spark.helpers import assert_same, markers, prose, rows, running, wait_for, write_jsonl
+from tests.spark.helpers import (
+    assert_same,
+    five_moments,
+    markers,
+    prose,
+    rows,
+    running,
+    wait_for,
+    write_jsonl,
+)
 
 SMALL_SHARDS = 0.012
 
@@ -73,14 +82,7 @@ def test_an_edited_input_is_refused_by_name(cli, spark, tmp_path):
 def test_a_driver_killed_at_five_moments_still_gives_the_clean_rows(corpus, clean, tmp_path):
     out, log = tmp_path / "out", tmp_path / "log"
     command = [sys.executable, "-m", "mscspark", "label", corpus, "-o", out, "--shard-mb", SMALL_SHARDS]
-    moments = [
-        lambda: (out / "_unfinished/plan.json").exists(),
-        lambda: markers(out),
-        lambda: len(markers(out)) >= 7,
-        lambda: any(out.glob("_unfinished/*/counts-*")),
-        lambda: any(out.glob("_unfinished/*/counts-*/associations")),
-    ]
-    for moment in moments:
+    for moment in five_moments(out):
         with running(*command, "--master", "local[2]") as driver:
             wait_for(moment, driver)
             # Only the driver: its JVM and workers run on for a moment, as they would in life.

@@ -28,6 +28,14 @@ def test_a_running_session_is_borrowed_as_it_is(spark):
     assert spark.sql("SET spark.sql.shuffle.partitions").first().value == "2"
 
 
+def test_a_failure_in_the_jvm_starts_with_its_cause(spark):
+    with (
+        pytest.raises(MscsparkError, match=r"^Spark failed: java\.io\.IOException: .*gone\.txt"),
+        explained(),
+    ):
+        spark.sparkContext.parallelize([1], 1)._jrdd.pipe("./gone.txt").count()
+
+
 @pytest.mark.parametrize(
     ("error", "code", "message"),
     [(UsageError("no column x"), 2, "no column x"), (OSError(28, "No space"), 1, "failed: .*No space")],
