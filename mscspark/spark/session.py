@@ -60,7 +60,7 @@ def session(
         spark = SparkSession.builder.getOrCreate() if borrowed else _start(name, given, verbose)
         over = threading.Event()
         try:
-            if not (borrowed or verbose or spark.sparkContext.master.partition("[")[0] == "local"):
+            if not (borrowed or verbose or _is_local(spark.sparkContext.master)):
                 threading.Thread(
                     target=_watch_for_executors, args=(spark.sparkContext, over), daemon=True
                 ).start()
@@ -96,6 +96,10 @@ def share_s3_settings(context: SparkContext) -> None:
     storage.configure_s3({key.removeprefix(storage.S3_PREFIX): hadoop.get(key) for key in keys})
 
 
+def _is_local(master: str | None) -> bool:
+    return (master or "local").partition("[")[0] == "local"
+
+
 def _watch_for_executors(context: Any, over: threading.Event) -> None:
     """Spark waits for ever for executors that a cluster cannot give, and says so only in its hidden log."""
     with suppress(Py4JError):
@@ -116,7 +120,7 @@ def _start(name: str, given: dict[str, str], verbose: bool) -> SparkSession:
     conf = SparkConf()
     if not submitted:
         conf.setAll(list(given.items())).setAppName(given.get("spark.app.name", name))
-    local = str(conf.get("spark.master", "local")).partition("[")[0] == "local"
+    local = _is_local(conf.get("spark.master"))
     for key, value in (_DEFAULTS | (_LOCAL_DEFAULTS if local else {}) | given).items():
         conf.setIfMissing(key, value)
     if local or not submitted:
