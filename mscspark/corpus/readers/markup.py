@@ -153,11 +153,9 @@ def _xml_metadata(element: Element) -> dict[str, str]:
     around = itertools.takewhile(lambda each: each.tag != _OUTER, element.iterancestors())
     for each in [*reversed(list(around)), element]:
         # A header comes first. To search on would pass every earlier document of the file.
-        header = next(
-            (child for child in itertools.islice(each, 3) if _name(str(child.tag)) == "teiHeader"), None
-        )
-        for name, paths in _HEADER_FIELDS.items() if header is not None else ():
-            fields = (field for path in paths for field in header.iterfind(path))
+        headers = [child for child in itertools.islice(each, 3) if _name(str(child.tag)) == "teiHeader"]
+        for name, paths in _HEADER_FIELDS.items() if headers else ():
+            fields = (field for path in paths for field in headers[0].iterfind(path))
             values = (
                 f.get("when") or f.get("date") or " ".join("".join(f.itertext()).split()) for f in fields
             )
