@@ -7,6 +7,10 @@ __version__ = "0.1.0"
 __all__ = ["label"]
 
 
+def __dir__() -> list[str]:
+    return ["__version__", "label", "spark"]
+
+
 def __getattr__(name: str) -> Any:
     # Resolved on first use, so that the command line starts without NumPy, Arrow or Spark.
     if name == "label":

@@ -21,7 +21,7 @@ def label(
     semi_modals: bool = False,
     refine_below: float | None = None,
 ) -> pa.Table:
-    """One row of `occurrences` for each modal in the texts. `doc_id` is the text's index, as text.
+    """One row of `occurrences` for each modal in the texts. `doc_id` is the text's position from 0, as text.
 
     >>> label(["You must be tired."]).select(["modal", "sense", "verb"]).to_pylist()
     [{'modal': 'must', 'sense': 'epistemic', 'verb': 'be'}]
@@ -49,6 +49,8 @@ def _version(model: str | None) -> object:
 def _strings(texts: str | Iterable[str | None] | pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(texts, str):
         texts = [texts]
+    elif isinstance(texts, os.PathLike):
+        raise UsageError("texts must be strings, not a path: the command `mscspark label` reads files")
     elif isinstance(texts, dict) or hasattr(texts, "columns"):
         raise UsageError("texts must be strings, not a table: pass its text column")
     try:

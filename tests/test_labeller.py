@@ -3,6 +3,7 @@ import subprocess
 import sys
 import textwrap
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -163,7 +164,9 @@ def test_no_texts_give_an_empty_table_with_every_column():
     assert mscspark.label([]).schema == mscspark.label("We can go.").schema
 
 
-@pytest.mark.parametrize("texts", [[1, 2], ["\ud800"], [b"\xff can"], pd.DataFrame({"text": ["We can go."]})])
+@pytest.mark.parametrize(
+    "texts", [[1, 2], ["\ud800"], [b"\xff can"], Path("a.txt"), pd.DataFrame({"text": ["We can go."]})]
+)
 def test_what_is_not_text_is_refused(texts):
     with pytest.raises(UsageError, match="texts must be strings"):
         mscspark.label(texts)

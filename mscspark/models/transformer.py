@@ -5,7 +5,7 @@ encoder's name rather than a copy of it.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ try:
     from torch.nn.utils import parametrize
 except ImportError as error:
     raise UsageError(
-        f"this model needs {error.name}: install mscspark with its `transformer` extra"
+        f"this model needs {error.name}: install the extra with pip install '.[transformer]'"
     ) from None
 
 MAX_SUBWORDS = 160
@@ -91,10 +91,10 @@ class Transformer(nn.Module):
             parametrize.register_parametrization(layer, "weight", _LowRank(layer.weight, rank))
         self.to("cuda" if torch.cuda.is_available() else "cpu").eval()
 
-    def _linear_layers(self) -> Iterator[nn.Linear]:
-        return iter(
-            [m for name, m in self.base.named_modules() if isinstance(m, nn.Linear) and "pooler" not in name]
-        )
+    def _linear_layers(self) -> list[nn.Linear]:
+        return [
+            m for name, m in self.base.named_modules() if isinstance(m, nn.Linear) and "pooler" not in name
+        ]
 
     def subwords(self, texts: Sequence[str], starts: Sequence[int]) -> Subwords:
         encoded = self.tokeniser(
@@ -116,18 +116,13 @@ class Transformer(nn.Module):
         kept = torch.arange(len(ids))[:, None], first[:, None] + torch.arange(MAX_SUBWORDS)
         return Subwords(ids[kept], mask[kept], marked[kept], spans[kept])
 
-    def states(self, subwords: Subwords) -> Tensor:
-        """[n, subwords, hidden]. A frozen encoder's upper layers are averaged: its last is too lexical."""
-        inputs = self.base.get_input_embeddings()(subwords.ids) + subwords.marked[:, :, None] * self.mark
-        frozen = self.projection is None and not any(p.requires_grad for p in self.base.parameters())
-        output = self.base(inputs_embeds=inputs, attention_mask=subwords.mask, output_hidden_states=frozen)
-        if not frozen:
-            return output.last_hidden_state
-        return torch.stack(output.hidden_states[len(output.hidden_states) // 2 :]).mean(0)
-
     def forward(self, subwords: Subwords) -> Tensor:
-        state = (self.states(subwords) * subwords.marked[:, :, None]).sum(1)
-        return state if self.projection is None else self.projection(state)
+        """The modal's vector. A frozen encoder's upper layers are averaged: its last is too lexical."""
+        marked = subwords.marked[:, :, None]
+        inputs = self.base.get_input_embeddings()(subwords.ids) + marked * self.mark
+        output = self.base(inputs_embeds=inputs, attention_mask=subwords.mask, output_hidden_states=True)
+        states = torch.stack([(layer * marked).sum(1) for layer in output.hidden_states])
+        return states[len(states) // 2 :].mean(0) if self.projection is None else self.projection(states[-1])
 
     @torch.no_grad()
     def encode(self, columns: pa.Table) -> NDArray[np.float32]:

@@ -11,8 +11,7 @@ from mscspark.errors import UsageError
 from mscspark.models.bundle import Bundle
 from mscspark.models.transformer import Transformer, marked_texts, nn, torch
 
-RANK = 4
-_EPOCHS, _BATCH = 4, 16
+_RANK, _WIDTH, _EPOCHS, _BATCH = 4, 64, 4, 16
 
 
 def schedule(optimiser: "torch.optim.Optimizer", steps: int) -> "torch.optim.lr_scheduler.LambdaLR":
@@ -20,36 +19,6 @@ def schedule(optimiser: "torch.optim.Optimizer", steps: int) -> "torch.optim.lr_
     return torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (steps / 20), 1 - step / steps)
     )
-
-
-def adapt(
-    name: str,
-    texts: Sequence[str],
-    starts: Sequence[int],
-    targets: NDArray[np.float32],
-    batches: list[NDArray[np.intp]],
-    seed: int = 0,
-) -> Transformer:
-    """Train low-rank updates so that the context vector predicts `targets`, a probability per sense."""
-    torch.manual_seed(seed)
-    model = Transformer(name, rank=RANK).train()
-    device = model.mark.device
-    head = nn.Linear(model.description["width"], targets.shape[1], device=device)
-    trained = [
-        parameter for module in (model, head) for parameter in module.parameters() if parameter.requires_grad
-    ]
-    optimiser = torch.optim.AdamW(trained, lr=1e-3, fused=True)
-    rates = schedule(optimiser, len(batches))
-    for rows in batches:
-        subwords = model.subwords([texts[row] for row in rows], [starts[row] for row in rows]).to(device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-            scores = head(model(subwords))
-        nn.functional.cross_entropy(scores.float(), torch.from_numpy(targets[rows]).to(device)).backward()
-        nn.utils.clip_grad_norm_(trained, 1.0)
-        optimiser.step()
-        optimiser.zero_grad()
-        rates.step()
-    return model.eval()
 
 
 def prepare(
@@ -69,8 +38,25 @@ def prepare(
 
 
 def _fine_tuned(name: str, clauses: Clauses, senses: Sequence[str]) -> Transformer:
-    classes, codes = np.unique(np.asarray(senses), return_inverse=True)
-    random = np.random.default_rng(0)
-    order = np.concatenate([random.permutation(len(codes)) for _ in range(_EPOCHS)])
-    batches = np.array_split(order, len(order) // _BATCH + 1)
-    return adapt(name, *marked_texts(clauses.columns), np.eye(len(classes), dtype=np.float32)[codes], batches)
+    """Train low-rank updates so that the context vector predicts the senses."""
+    torch.manual_seed(0)
+    model, (texts, starts) = (
+        Transformer(name, rank=_RANK, width=_WIDTH).train(),
+        marked_texts(clauses.columns),
+    )
+    device, (classes, codes) = model.mark.device, np.unique(np.asarray(senses), return_inverse=True)
+    head = nn.Linear(_WIDTH, len(classes), device=device)
+    trained = [part for module in (model, head) for part in module.parameters() if part.requires_grad]
+    optimiser = torch.optim.AdamW(trained, lr=1e-3, fused=True)
+    batches = torch.cat([torch.randperm(len(codes)) for _ in range(_EPOCHS)]).split(_BATCH)
+    rates = schedule(optimiser, len(batches))
+    for rows in (batch.numpy() for batch in batches):
+        subwords = model.subwords([texts[row] for row in rows], [starts[row] for row in rows]).to(device)
+        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+            scores = head(model(subwords))
+        nn.functional.cross_entropy(scores.float(), torch.from_numpy(codes[rows]).to(device)).backward()
+        nn.utils.clip_grad_norm_(trained, 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        rates.step()
+    return model.eval()
