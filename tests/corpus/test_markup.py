@@ -109,3 +109,12 @@ def test_html_gives_what_a_browser_shows(tmp_path, name):
     result = read(write(tmp_path, name, page.encode("cp1252")))
     assert result["text"] == ["Café\n\nYou must go\n\nI won’t\n\nLate"]
     assert (result["metadata"], result.skipped) == ([{"title": "A page", "language": "en"}], [])
+
+
+@pytest.mark.parametrize("padding", [0, *range(65_490, 65_540, 3)])
+def test_cdata_is_taken_as_written_wherever_the_file_is_cut(tmp_path, padding):
+    markup = (
+        f"<doc>{'a' * padding} <![CDATA[AT&amp;T]]> it&rsquo;ll <![CDATA[{'b' * 70_000} &lt;]]> &lt;</doc>"
+    )
+    result = read(write(tmp_path, "a.xml", markup.encode()))
+    assert result["text"] == [f"{'a' * padding} AT&amp;T it’ll {'b' * 70_000} &lt; <".strip()]

@@ -21,6 +21,10 @@ _STEP = 1 << 16
 # elements of our own, which also lets it have several roots.
 _OUTER, _OUTER_DEPTH = "the-file", 30
 _PROLOG = re.compile(rb"(?s)(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+")
+_CDATA = b"<![CDATA["
+_CDATA_OR_COMMENT = re.compile(rb"(?s)(<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z))")
+_OPENER = re.compile(rb"[&<]|(?<!\])\]")
+"""What may start something that a chunk's end must not part."""
 
 
 def _any_namespace(names: str) -> list[str]:
@@ -96,18 +100,26 @@ def _chunks(source: Source) -> Iterator[bytes]:
     Many files use those without declaring them, and after any error the parser drops even `&apos;`.
     """
     prolog = _PROLOG.match(source.utf8.peek(HEAD_BYTES))
-    yield _numbered(source.utf8.read(prolog.end() if prolog else 0)) + f"<{_OUTER}>".encode() * _OUTER_DEPTH
+    data, _ = _numbered(source.utf8.read(prolog.end() if prolog else 0), False)
+    yield data + f"<{_OUTER}>".encode() * _OUTER_DEPTH
+    in_cdata = False
     while data := source.utf8.peek(_STEP):
-        unfinished = data.find(b"&", _STEP - 40)
-        yield _numbered(source.utf8.read(unfinished if unfinished > 0 else _STEP))
+        unfinished = _OPENER.search(data, _STEP - 40)
+        data, in_cdata = _numbered(source.utf8.read(unfinished.start() if unfinished else _STEP), in_cdata)
+        yield data
 
 
-def _numbered(data: bytes) -> bytes:
+def _numbered(data: bytes, in_cdata: bool) -> tuple[bytes, bool]:
+    """The data with its entities replaced, but not in CDATA, and whether it ends in CDATA."""
+
     def numbers(entity: re.Match[bytes]) -> bytes:
         characters = html.entities.html5.get(entity[1].decode(), "")
         return b"".join(b"&#%d;" % ord(each) for each in characters) or entity[0]
 
-    return re.sub(rb"&(\w{2,32};)", numbers, data)
+    parts = _CDATA_OR_COMMENT.split(_CDATA * in_cdata + data)
+    parts[::2] = [re.sub(rb"&(\w{2,32};)", numbers, part) for part in parts[::2]]
+    goes_on = len(parts) > 1 and parts[-2].startswith(_CDATA) and not parts[-2].endswith(b"]]>")
+    return b"".join(parts)[len(_CDATA) * in_cdata :], goes_on
 
 
 def _errors(log: Any) -> Iterator[Skip]:
