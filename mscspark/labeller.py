@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from mscspark import schema
 from mscspark.clauses import Clauses
-from mscspark.errors import UsageError
 from mscspark.grammar.analyser import Analyser
 from mscspark.grammar.parsers import Parse, parser_for
 from mscspark.models.bundle import Bundle
@@ -45,10 +44,7 @@ class Labeller:
         self.schema = schema.occurrences(bundle.senses)
         self._refiner = None
         if self.settings.refine_below is not None:
-            accurate = accurate or Bundle.load("accurate")
-            if accurate.senses != bundle.senses:
-                raise UsageError("--refine-below needs a model with the shipped senses; yours has its own")
-            self._refiner = Labeller(accurate)
+            self._refiner = Labeller(accurate or bundle.refiner())
 
     def label(
         self,

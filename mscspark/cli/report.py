@@ -24,18 +24,17 @@ def command(
     from mscspark import storage
     from mscspark.output import REPORT_FILE, REPORT_STATS_FOLDER
     from mscspark.report.page import render
-    from mscspark.study import Study
 
-    study = Study.open(outs)
-    kept, own = study.statistics(), study.statistics(REPORT_STATS_FOLDER)
-    if kept and _made_with(kept, by or kept.about["by"], min_count or kept.about["min_count"]):
-        statistics = kept
-    elif own and _made_with(own, by or [], min_count or stats.MIN_COUNT):
-        statistics = own
-    else:
-        statistics = stats.compute(
-            outs, by or (), min_count, running, per_document=False, folder=REPORT_STATS_FOLDER
-        )
+    with stats.opened(outs, running) as (study, spark):
+        kept, own = study.statistics(), study.statistics(REPORT_STATS_FOLDER)
+        if kept and _made_with(kept, by or kept.about["by"], min_count or kept.about["min_count"]):
+            statistics = kept
+        elif own and _made_with(own, by or [], min_count or stats.MIN_COUNT):
+            statistics = own
+        else:
+            statistics = stats.compute(
+                study, spark, by or (), min_count, per_document=False, folder=REPORT_STATS_FOLDER
+            )
     page = render(study, statistics, kept if kept and "corrected_shares" in kept else None)
     path = study.first.path(REPORT_FILE)
     try:

@@ -1,8 +1,9 @@
 """`mscspark stats`."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,7 +12,9 @@ from mscspark.cli.options import with_settings
 from mscspark.settings import Running
 
 if TYPE_CHECKING:
-    from mscspark.study import Statistics
+    from mscspark.study import Statistics, Study
+
+Spark = Callable[[], Any]
 
 Outs = Annotated[
     list[str], typer.Argument(metavar="OUT", help="What `label` wrote. Several are taken as one corpus.")
@@ -50,42 +53,44 @@ def command(
 
     Example: mscspark stats out --by genre --by year:10
     """
-    statistics = compute(outs, by or (), min_count, running, sheet=checked, per_document=document_counts)
+    with opened(outs, running) as (study, spark):
+        statistics = compute(study, spark, by or (), min_count, sheet=checked, per_document=document_counts)
     _print_totals(statistics)
     if checked:
         _print_corrected(statistics)
     print(f"Wrote to {statistics.location}: {', '.join(statistics.about['tables'])}")
 
 
+@contextmanager
+def opened(outs: Sequence[str], running: Running) -> Iterator[tuple["Study", Spark]]:
+    """The outputs, and a function that gives a Spark session."""
+    from mscspark.spark.session import on_demand
+    from mscspark.study import Study
+
+    with on_demand(replace(running, spark={**_SPARK, **running.spark}), "mscspark", outs) as spark:
+        yield Study.open(outs), spark
+
+
 def compute(
-    outs: Sequence[str],
+    study: "Study",
+    spark: Spark,
     by: Sequence[str],
     min_count: int | None,
-    running: Running,
     *,
     sheet: str | None = None,
     **options: Any,
 ) -> "Statistics":
     """Run the job, having checked all that can be checked before Spark starts."""
-    from mscspark import storage
-    from mscspark.spark.session import session
     from mscspark.spark.stats import job
     from mscspark.spark.stats.correction import Checked
     from mscspark.spark.stats.groups import parse_keys
-    from mscspark.study import Study
 
-    with ExitStack() as stack:
-        started = session(running.master, properties={**_SPARK, **running.spark}, verbose=running.verbose)
-        # The keys to a URL may be among Spark's settings.
-        spark = stack.enter_context(started) if any(map(storage.is_remote, outs)) else None
-        study = Study.open(outs)
-        keys = parse_keys(by, study)
-        if sheet:
-            from mscspark.training.labelled import read_sheet
+    keys = parse_keys(by, study)
+    if sheet:
+        from mscspark.training.labelled import read_sheet
 
-            options["checked"] = Checked.of(sheet, read_sheet(sheet), study.coarse_of(), study.sense_counts())
-        spark = spark or stack.enter_context(started)
-        statistics = job.compute(spark, study, keys, min_count=min_count or MIN_COUNT, **options)
+        options["checked"] = Checked.of(sheet, read_sheet(sheet), study.coarse_of(), study.sense_counts())
+    statistics = job.compute(spark(), study, keys, min_count=min_count or MIN_COUNT, **options)
     if unread := statistics.about["unread_documents"]:
         print(
             f"mscspark: documents with no number or date to bin, grouped as null: {unread:,}", file=sys.stderr

@@ -90,6 +90,13 @@ class Bundle:
     def _digests(self) -> dict[str, str]:
         return {name: _digest(data) for name, data in self.files.items()}
 
+    def refiner(self) -> "Bundle":
+        """The bundle that takes this one's doubtful cases."""
+        accurate = Bundle.load("accurate")
+        if accurate.senses != self.senses:
+            raise UsageError("--refine-below needs a model with the shipped senses; yours has its own")
+        return accurate
+
     def _under(self, folder: str) -> dict[str, bytes]:
         return {name[len(folder) :]: data for name, data in self.files.items() if name.startswith(folder)}
 

@@ -27,8 +27,8 @@ class Model:
             from mscspark.grammar import parsers
 
             parsers.check(labelling)
-        accurate = None if labelling.refine_below is None else Bundle.load("accurate")
-        return cls(labelling, Bundle.load(labelling.model), accurate)
+        bundle = Bundle.load(labelling.model)
+        return cls(labelling, bundle, None if labelling.refine_below is None else bundle.refiner())
 
     @property
     def fingerprint(self) -> str:

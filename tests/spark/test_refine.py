@@ -24,3 +24,11 @@ def test_workers_refine_doubtful_cases_with_the_drivers_second_model(
     assert rows(tmp_path / "out")["occurrences"]["confidence"].to_pylist() == pytest.approx(
         expected, abs=1e-4
     )
+
+
+def test_a_model_with_its_own_senses_is_refused_before_anything_is_written(cli, tmp_path):
+    assert cli("train", LABELLED.with_name("root-train.csv"), "-o", tmp_path / "model").code == 0
+    result = cli(
+        "label", LABELLED, "-o", tmp_path / "out", "--model", tmp_path / "model", "--refine-below", 0.8
+    )
+    assert (result.code, "yours has its own" in result.err, (tmp_path / "out").exists()) == (2, True, False)

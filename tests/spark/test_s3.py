@@ -34,6 +34,10 @@ def test_input_output_and_model_on_s3_with_a_resume_and_an_overwrite(cli, s3, cl
     ]
     assert {path.split("/")[2] for path in files} == {*TABLES, "run.json", "notes.txt"}
 
+    storage.configure_s3({"endpoint": "http://127.0.0.1:9"})
+    assert cli("report", out).code == 0
+    assert storage.exists(f"{out}/report.html")
+
 
 def test_a_wrong_key_is_one_line_without_the_key(cli, spark, s3, tmp_path):
     spark.sparkContext._jsc.hadoopConfiguration().set("fs.s3a.secret.key", "dummy-wrong")
