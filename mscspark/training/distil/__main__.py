@@ -9,10 +9,11 @@ logging.getLogger("mscspark").setLevel(logging.INFO)
 app = typer.Typer(add_completion=False, help=steps.__doc__, pretty_exceptions_enable=False)
 for step in (
     steps.words,
+    steps.priors,
     steps.gather,
     steps.teach,
-    steps.priors,
     steps.learn,
+    steps.sift,
     steps.hold_out,
     steps.adapter,
 ):

@@ -121,7 +121,7 @@ def _ranges(network: Network, rows: Tensor, shapes: Tensor) -> dict[str, tuple[f
         ranges[name] = (min(float(low), 0.0), max(float(high), 1e-3))
         return x
 
-    network(rows, shapes, watch)
+    network(network.embed(rows), shapes, watch)
     return ranges
 
 
@@ -151,7 +151,9 @@ def to_onnx(network: Network, rows: Tensor, shapes: Tensor) -> bytes:
     )
     attended = graph.node("MatMul", graph.node("Softmax", graph.floats(pointers)), graph.floats(x))
     pooled = graph.summary(x, graph.node("QuantizeLinear", attended, *graph.grid(x)))
-    hidden = graph.reshape(graph.linear(pooled, network.hidden, "hidden"), -1, network.shape.hidden)
+    hidden = graph.linear(pooled, network.hidden, "pooled")
+    change = graph.linear(graph.linear(hidden, network.inner, "inner"), network.outer, "outer")
+    hidden = graph.reshape(graph.add(hidden, change, "hidden"), -1, network.shape.hidden)
     context = graph.dense(graph.floats(hidden), network.context, "context")
     senses = graph.node("Softmax", graph.dense(context, network.senses), output="senses")
     none = graph.node("Gather", senses, graph.constant(0, np.int64), axis=1)

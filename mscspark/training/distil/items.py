@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from mscspark.clauses import CENTRAL_MODALS, LEFT, RIGHT, TAGS, WIDTH
 from mscspark.grammar.candidates import find_candidates
 from mscspark.grammar.characters import Indices
-from mscspark.grammar.tokens import SHAPES, Tokens, tokenise
+from mscspark.grammar.lexicon import Lexicon
+from mscspark.grammar.tokens import Tokens, tokenise
 from mscspark.training.distil.network import FINE_SENSES
-from mscspark.training.distil.rewrites import REWRITES, Rewrite
+from mscspark.training.distil.rewrites import INFLECTED, REWRITES, Rewrite
 from mscspark.training.treebank import read_paragraphs
 from mscspark.vocabulary import Vocabulary
 
@@ -89,21 +90,40 @@ def cut_out(tokens: Tokens, at: Indices) -> pa.Table:
     return _items(left, tokens.characters.slices(tokens.starts[at], tokens.stops(at)), right)
 
 
-def rewritten(tokens: Tokens, rewrite: Rewrite, count: int, random: np.random.Generator) -> pa.Table:
+def _inflected(lexicon: Lexicon, pattern: str) -> str:
+    lemmas = lexicon.lemmas(lexicon.words, "verb")
+    lexical = pc.invert(pc.is_in(lemmas, pa.array(["be", "have", "do"])))
+    forms = lexicon.words.filter(pc.and_(pc.not_equal(lemmas, lexicon.words), lexical))
+    return " ".join(forms.filter(pc.match_substring_regex(forms, pattern)).to_pylist())
+
+
+def rewritten(
+    tokens: Tokens, lexicon: Lexicon, rewrite: Rewrite, count: int, random: np.random.Generator
+) -> pa.Table:
+    """At most `count` items. Each is cut to its own sentence, which the teacher reads sooner."""
+
     def among(words: str, at: Indices | slice) -> NDArray[np.bool_]:
         return (Vocabulary.of(words.split()).find(tokens.types.keys) >= 0)[tokens.ids[at]]
 
-    at = np.flatnonzero(among(rewrite.sources, slice(-2)))
+    words = (
+        _inflected(lexicon, INFLECTED[rewrite.sources]) if rewrite.sources in INFLECTED else rewrite.sources
+    )
+    at = np.flatnonzero(among(words, slice(-2)))
     at = at[among(rewrite.before, at + 1) if rewrite.before else ~among("n't", at + 1)]
     at = at[among(rewrite.after, at - 1)] if rewrite.after else at
     at = random.permutation(np.repeat(at, 3))[:count]
     left, right = _surroundings(tokens, at, rewrite.tokens)
-    sources = tokens.characters.slices(tokens.starts[at], tokens.stops(at)).to_pylist()
+    left = pc.replace_substring_regex(left, r"^.*\w{3}[.?!] ([A-Z“\"]|$)", r"\1")
+    right = pc.replace_substring_regex(right, r"^(.*?\w{3}[.?!]) [A-Z“\"].*", r"\1")
+    sources = tokens.characters.slices(tokens.starts[at], tokens.stops(at))
+    lemmas = lexicon.lemmas(pc.utf8_lower(sources), "verb")
     lefts, middles = [], []
-    for before, source, pattern in zip(
-        left.to_pylist(), sources, random.choice(rewrite.replacements, len(at)), strict=True
+    for before, source, lemma, pattern in zip(
+        *(part.to_pylist() for part in (left, sources, lemmas)),
+        random.choice(rewrite.replacements, len(at)),
+        strict=True,
     ):
-        new = pattern.format(source, stem=source[:-2])
+        new = pattern.format(source, lemma=lemma, stem=source[:-2])
         new = new.upper() if source.isupper() else new[0].upper() + new[1:] if source.istitle() else new
         lead, _, middle = new.rpartition("|")
         lefts.append((before.rstrip() if new[0] == "'" else before) + lead)
@@ -111,17 +131,21 @@ def rewritten(tokens: Tokens, rewrite: Rewrite, count: int, random: np.random.Ge
     return _items(pa.array(lefts, pa.string()), pa.array(middles, pa.string()), right)
 
 
-def unlabelled(texts: pa.ChunkedArray, seed: int, share: float = 1.0) -> tuple[pa.Table, pa.Table]:
+def unlabelled(
+    texts: pa.ChunkedArray, lexicon: Lexicon, seed: int, share: float = 1.0
+) -> tuple[pa.Table, pa.Table]:
     """Every candidate of the texts, and `share` of the items that `REWRITES` asks for."""
     tokens, random = tokens_of(texts), np.random.default_rng(seed)
-    made = [rewritten(tokens, rewrite, round(rewrite.wanted * share), random) for rewrite in REWRITES]
+    made = [
+        rewritten(tokens, lexicon, rewrite, round(rewrite.wanted * share), random) for rewrite in REWRITES
+    ]
     return cut_out(tokens, find_candidates(tokens, semi_modals=True).tokens), pa.concat_tables(made)
 
 
-def made_look_alikes(texts: pa.ChunkedArray, seed: int, each: int) -> Gold:
+def made_look_alikes(texts: pa.ChunkedArray, lexicon: Lexicon, seed: int, each: int) -> Gold:
     tokens, random = tokens_of(texts), np.random.default_rng(seed)
     items = pa.concat_tables(
-        [rewritten(tokens, rewrite, each, random) for rewrite in REWRITES if rewrite.look_alike]
+        [rewritten(tokens, lexicon, rewrite, each, random) for rewrite in REWRITES if rewrite.look_alike]
     )
     return Gold.of_senses(items, ["none"] * len(items))
 
@@ -177,17 +201,3 @@ def tree_items(path: Path) -> tuple[Gold, Gold]:
         pointers,
     )
     return gold.take(np.arange(len(candidates.tokens))), gold.take(np.arange(len(candidates.tokens), len(at)))
-
-
-def by_priority(table: pa.Table, seed: int) -> pa.Table:
-    """Shuffled so that any first part is a good sample: rare forms early, and natural text before made."""
-    forms = []
-    for first in range(0, len(table), 100_000):
-        tokens, at = locate(table[first : first + 100_000])
-        types = tokens.ids[at]
-        forms.append(tokens.types.keys[types] + (tokens.types.shapes[types] > SHAPES.index("lower")))
-    _, form, counts = np.unique(np.concatenate(forms), return_inverse=True, return_counts=True)
-    kinds = table["kind"].to_numpy()
-    weights = np.select([kinds == "made", kinds == "gold", kinds == "held out"], [0.3, 1000, 2], 1)
-    weights *= np.maximum(counts[form], 3000) ** -0.4
-    return table.take(np.argsort(np.random.default_rng(seed).exponential(size=len(table)) / weights))

@@ -16,6 +16,12 @@ FINE_SENSES = (
     "speculation", "tendency", "inference", "prediction", "hypothesis",
 )  # fmt: skip
 
+GIST_WIDTH, TOKEN_GIST_WIDTH = 192, 48
+"""How many main components of the teacher's states the student learns, at the modal and at each token."""
+
+UNIT = 24
+"""Priors and gists have variance 1, and are stored in bytes times this."""
+
 ATTENTION_HEADS = 4
 """The first two point at the verb and the subject; the others look where they like."""
 
@@ -25,10 +31,11 @@ Watcher = Callable[[str, Tensor], Tensor]
 
 @dataclass(frozen=True)
 class Shape:
-    width: int = 128
-    layers: tuple[int, ...] = (1, 2, 0, 4, 1)
+    width: int
+    layers: tuple[int, ...]
     """Each layer's dilation. 0 is a layer that tells every token about the modal and the whole window."""
-    hidden: int = 384
+    hidden: int = 512
+    """The width of the layers that follow pooling. They run once a window, so their size costs little."""
     context: int = 64
 
 
@@ -37,6 +44,8 @@ class Outputs(NamedTuple):
     pointers: Tensor
     context: Tensor
     senses: Tensor
+    hidden: Tensor
+    tokens: Tensor
 
 
 class Convolution(nn.Module):
@@ -83,24 +92,32 @@ class Network(nn.Module):
         self.layers = nn.ModuleList(Convolution(width, d) if d else Mix(width) for d in shape.layers)
         self.tags, self.pointers = nn.Linear(width, len(TAGS)), nn.Linear(width, ATTENTION_HEADS)
         self.hidden = nn.Linear((2 + ATTENTION_HEADS) * width, shape.hidden)
+        self.inner, self.outer = (nn.Linear(shape.hidden, shape.hidden) for _ in range(2))
         self.context = nn.Linear(shape.hidden, shape.context)
         self.senses = nn.Linear(shape.context, len(FINE_SENSES))
+        # These predict the teacher's gists, in training alone.
+        self.gist, self.token_gists = nn.Linear(shape.hidden, GIST_WIDTH), nn.Linear(width, TOKEN_GIST_WIDTH)
 
     def word_table(self, rows: Tensor | None = None) -> Tensor:
         """A vector for each of some rows of the lexicon, or for all."""
         rows = torch.arange(len(self.words)) if rows is None else rows
         own = functional.embedding(torch.stack([rows, self.suffixes[rows]]), self.words)
-        return self.from_priors(self.priors[rows]) + own.sum(0)
+        return self.from_priors(self.priors[rows] / UNIT) + own.sum(0)
 
     def place_table(self) -> Tensor:
         """A vector for each pair of place in the window and shape."""
         return (self.places + self.shapes).flatten(0, 1)
 
-    def forward(self, rows: Tensor, shapes: Tensor, watch: Watcher = lambda _, x: x) -> Outputs:
+    def embed(self, rows: Tensor) -> Tensor:
         used, rows = rows.unique(return_inverse=True)
-        shaped = functional.one_hot(shapes, len(SHAPES)).to(self.shapes.dtype) @ self.shapes[0]
-        x = functional.embedding(rows, self.word_table(used)) + self.places[:, 0]
-        x = watch("x0", x.to(shaped.dtype) + shaped)
+        return functional.embedding(rows, self.word_table(used))
+
+    def forward(self, words: Tensor, shapes: Tensor, watch: Watcher = lambda _, x: x) -> Outputs:
+        """`words` come from `embed`, which stands apart because its sizes vary and it cannot be compiled."""
+        shaped = (
+            shapes[:, :, None] == torch.arange(len(SHAPES), device=shapes.device)
+        ).float() @ self.shapes[0]
+        x = watch("x0", (words + self.places[:, 0]).to(shaped.dtype) + shaped)
         for number, layer in enumerate(self.layers, 1):
             if isinstance(layer, Mix):
                 inner = watch(f"inner{number}", layer.inner(torch.cat([x[:, CENTRE], x.amax(1)], 1)).relu())
@@ -110,6 +127,8 @@ class Network(nn.Module):
             x = watch(f"x{number}", x + watch(f"change{number}", change))
         pointers = watch("pointers", self.pointers(x).transpose(1, 2))
         pooled = torch.cat([x[:, CENTRE], x.amax(1), (pointers.softmax(2) @ x).flatten(1)], 1)
-        hidden = watch("hidden", self.hidden(pooled).relu())
+        hidden = watch("pooled", self.hidden(pooled).relu())
+        change = watch("outer", self.outer(watch("inner", self.inner(hidden).relu())))
+        hidden = watch("hidden", hidden + change)
         context = self.context(functional.dropout(hidden, 0.1, self.training))
-        return Outputs(watch("tags", self.tags(x)), pointers, context, self.senses(context))
+        return Outputs(watch("tags", self.tags(x)), pointers, context, self.senses(context), hidden, x)

@@ -1,4 +1,4 @@
-"""The teacher in int8 on ONNX Runtime, which labels half again as fast as torch does on a CPU."""
+"""The teacher in int8 on ONNX Runtime, which labels nearly twice as fast as torch does on a CPU."""
 
 from pathlib import Path
 
@@ -7,8 +7,7 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
-from mscspark.models.transformer import Subwords
-from mscspark.training.distil.teacher import Teacher
+from mscspark.training.distil.teacher import Teacher, chosen_layers
 
 # Activations share one scale across a batch, so small batches lose less.
 _BATCH = 6
@@ -20,10 +19,10 @@ class _States(nn.Module):
         self.base = base
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        return self.base(input_ids=ids, attention_mask=mask).last_hidden_state
+        return chosen_layers(self.base, ids, mask)
 
 
-def in_int8(teacher: Teacher, work: Path) -> Teacher:
+def in_int8(teacher: Teacher, work: Path) -> None:
     base, whole, small = teacher.transformer.base, work / "teacher.onnx", work / "teacher-int8.onnx"
     base.set_attn_implementation("eager")
     # Tracing must see some padding, or it leaves the mask out.
@@ -34,15 +33,17 @@ def in_int8(teacher: Teacher, work: Path) -> Teacher:
     )
     options = {"op_types_to_quantize": ["MatMul"], "extra_options": {"MatMulConstBOnly": True}}
     quantize_dynamic(whole, small, per_channel=True, weight_type=QuantType.QInt8, **options)
-    session = onnxruntime.InferenceSession(small)
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = torch.get_num_threads()
+    # That fused kernel is slower than the two that it replaces.
+    session = onnxruntime.InferenceSession(small, settings, disabled_optimizers=["SkipLayerNormFusion"])
 
-    def states(subwords: Subwords) -> Tensor:
-        lengths, found = subwords.mask.sum(1), torch.zeros(*subwords.ids.shape, base.config.hidden_size)
+    def states(ids: Tensor, mask: Tensor) -> Tensor:
+        lengths, found = mask.sum(1), torch.zeros(*ids.shape, teacher.state_width, dtype=torch.bfloat16)
         for rows in lengths.argsort().split(_BATCH):
             length = int(lengths[rows].max())
-            feed = {"ids": subwords.ids[rows, :length].numpy(), "mask": subwords.mask[rows, :length].numpy()}
-            found[rows, :length] = torch.from_numpy(session.run(None, feed)[0])
+            feed = {"ids": ids[rows, :length].numpy(), "mask": mask[rows, :length].numpy()}
+            found[rows, :length] = torch.from_numpy(session.run(None, feed)[0]).bfloat16()
         return found
 
     teacher.states = states
-    return teacher

@@ -6,21 +6,23 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from mscspark.clauses import CENTRE, LEFT, RIGHT, TAGS, WIDTH
 from mscspark.grammar.lexicon import FIRST_WORD_ROW, Lexicon
 from mscspark.grammar.tokens import SHAPES
 from mscspark.training.distil.items import Gold, locate
-from mscspark.training.distil.network import Network
-from mscspark.training.distil.teacher import Labels
+from mscspark.training.distil.labels import Labels
+from mscspark.training.distil.network import GIST_WIDTH, TOKEN_GIST_WIDTH, UNIT, Network
 from mscspark.training.transformer import schedule
 
 log = logging.getLogger(__name__)
 
 _LOWER, _TITLE, _UPPER = (SHAPES.index(name) for name in ("lower", "title", "upper"))
 _STOP = TAGS.index(".")
+_WORTH_COMPILING = 100
+"""Steps. Compiling takes a minute, and on a CPU needs a C++ compiler."""
 
 
 class Lessons(NamedTuple):
@@ -32,10 +34,16 @@ class Lessons(NamedTuple):
     """Probabilities, or zeros where the sense is not known."""
     trust: Tensor
     """How much each of the two pointers counts."""
+    gist: Tensor
+    """Zeros where the teacher has not read the item."""
+    token_gists: Tensor
 
     @classmethod
     def concat(cls, parts: list["Lessons"]) -> "Lessons":
         return cls(*(torch.cat(tensors) for tensors in zip(*parts, strict=True)))
+
+    def take(self, rows: Tensor) -> "Lessons":
+        return Lessons(*(part[rows] for part in self))
 
 
 def windows(items: pa.Table, lexicon: Lexicon) -> tuple[Tensor, Tensor]:
@@ -50,10 +58,15 @@ def windows(items: pa.Table, lexicon: Lexicon) -> tuple[Tensor, Tensor]:
 
 
 def taught(items: pa.Table, labels: Labels, lexicon: Lexicon) -> Lessons:
-    senses, tags, pointers = map(torch.from_numpy, labels)
+    senses, tags, pointers, *gists = map(torch.from_numpy, labels)
     senses = functional.normalize(senses.float(), p=1, dim=1)
     return Lessons(
-        *windows(items, lexicon), tags.long(), pointers.long(), senses, (1 - senses[:, :1]).repeat(1, 2)
+        *windows(items, lexicon),
+        tags.long(),
+        pointers.long(),
+        senses,
+        (1 - senses[:, :1]).repeat(1, 2),
+        *gists,
     )
 
 
@@ -62,19 +75,25 @@ def known(gold: Gold, lexicon: Lexicon) -> Lessons:
     senses, tags, pointers = map(torch.from_numpy, (gold.senses, gold.tags, gold.pointers))
     senses = (senses & (senses.sum(1, keepdim=True) == 1)).float()
     trust = (pointers >= 0).float()
-    return Lessons(*windows(gold.items, lexicon), tags.clamp_min(0), pointers.clamp_min(0), senses, trust)
+    gists = (
+        torch.zeros(len(tags), *size, dtype=torch.int8) for size in ([GIST_WIDTH], [WIDTH, TOKEN_GIST_WIDTH])
+    )
+    return Lessons(
+        *windows(gold.items, lexicon), tags.clamp_min(0), pointers.clamp_min(0), senses, trust, *gists
+    )
 
 
 def weights(lessons: Lessons) -> Tensor:
-    """How often to draw each item: more for a sense that is rare for its word."""
+    """How often to draw each item: more for a sense that is rare for its word, or a far subject."""
     pairs = lessons.rows[:, CENTRE] * lessons.senses.shape[1] + lessons.senses.argmax(1)
     _, pair, counts = pairs.unique(return_inverse=True, return_counts=True)
-    return counts[pair].clamp_min(500) ** -0.3
+    far = (lessons.pointers[:, 1] - CENTRE).abs() > 3
+    return counts[pair].clamp_min(500) ** -0.15 * (1 + 0.7 * far)
 
 
 def augment(batch: Lessons, suffixes: Tensor) -> Lessons:
     """Make the batch look like real text: single sentences, no punctuation, odd case, unknown words."""
-    rows, shapes, tags, pointers, *unchanged = batch
+    rows, shapes, tags, pointers, senses, trust, gist, token_gists = batch
     columns = torch.arange(WIDTH, device=rows.device)
 
     def some(share: float, width: int = 1) -> Tensor:
@@ -83,29 +102,35 @@ def augment(batch: Lessons, suffixes: Tensor) -> Lessons:
     stops = tags == _STOP
     earlier = (stops & (columns < CENTRE)).flip(1).cumsum(1).flip(1) > 0
     later = (stops & (columns > CENTRE)).cumsum(1) - stops.long() > 0
-    alone = some(0.3)
+    alone = some(0.15)
     dropped = (earlier & (alone | some(0.1))) | (later & (columns > CENTRE) & (alone | some(0.1)))
     dropped |= (tags >= _STOP) & (tags != TAGS.index("XX")) & some(0.05)
     kept = ~dropped | (columns == CENTRE)
     places = kept.cumsum(1)
     places = torch.where(kept, places - places[:, CENTRE, None] + CENTRE, WIDTH)
-    rows, shapes, tags = (
-        functional.pad(torch.zeros_like(part), (0, 1)).scatter_(1, places, part)[:, :WIDTH]
-        for part in (rows, shapes, tags)
+    rows, shapes, tags, sources = (
+        functional.pad(torch.zeros_like(part), (0, 1)).scatter_(1, places, part)[:, :WIDTH].contiguous()
+        for part in (rows, shapes, tags, columns.expand_as(rows))
     )
+    token_gists = token_gists[torch.arange(len(rows), device=rows.device)[:, None], sources]
     pointers = places.gather(1, pointers)
     pointers = torch.where(pointers == WIDTH, CENTRE, pointers)
 
     cased = (shapes >= _LOWER) & (shapes <= _UPPER)
-    for shape, share in ((_LOWER, 0.08), (_UPPER, 0.03), (_TITLE, 0.015)):
+    for shape, share in ((_LOWER, 0.08), (_UPPER, 0.03), (_TITLE, 0.02)):
         shapes = torch.where(cased & some(share), shape, shapes)
-    forgotten = (rows > FIRST_WORD_ROW + 150) & (columns != CENTRE) & some(0.06, WIDTH)
-    return Lessons(torch.where(forgotten, suffixes[rows], rows), shapes, tags, pointers, *unchanged)
+    forgotten = (rows > FIRST_WORD_ROW + 150) & (columns != CENTRE) & some(0.04, WIDTH)
+    rows = torch.where(forgotten, suffixes[rows], rows)
+    return Lessons(rows, shapes, tags, pointers, senses, trust, gist, token_gists)
 
 
-def loss_of(network: Network, batch: Lessons) -> Tensor:
-    with torch.autocast(batch.rows.device.type, torch.bfloat16):
-        outputs = network(batch.rows, batch.shapes)
+def _loss(network: Network, words: Tensor, batch: Lessons, gist_weight: Tensor) -> Tensor:
+    with torch.autocast(words.device.type, torch.bfloat16):
+        outputs = network(words, batch.shapes)
+        gist, token_gists = network.gist(outputs.hidden), network.token_gists(outputs.tokens)
+    misses = 3 * (gist - batch.gist / UNIT).square().mean(1)
+    misses += 2 * ((token_gists - batch.token_gists / UNIT).square().mean(2) * (batch.tags > 0)).mean(1)
+    imitating = (misses * (batch.gist.abs().amax(1) > 0)).mean()
     pointing = functional.cross_entropy(
         outputs.pointers[:, :2].float().transpose(1, 2), batch.pointers, reduction="none"
     )
@@ -113,15 +138,20 @@ def loss_of(network: Network, batch: Lessons) -> Tensor:
         outputs.tags.float().flatten(0, 1), batch.tags.flatten(), ignore_index=0
     )
     senses = functional.cross_entropy(outputs.senses.float(), batch.senses)
-    return senses + 0.5 * (pointing * batch.trust).sum(1).mean() + 0.5 * tagging
+    return senses + 0.6 * (pointing * batch.trust).sum(1).mean() + 0.5 * tagging + gist_weight * imitating
 
 
 def train(network: Network, data: Lessons, chances: Tensor, steps: int, batch: int) -> None:
-    """Muon (Jordan et al. 2024) for the hidden matrices, AdamW for the rest."""
+    """Muon (Jordan et al. 2024) for the hidden matrices, AdamW for the rest.
+
+    The gists count for less and less, so that a small network ends by spending itself on the answers.
+    """
     device = network.words.device
     data, chances = Lessons(*(part.to(device) for part in data)), chances.to(device).double().cumsum(0)
     hidden = {
-        p for name, p in network.named_parameters() if p.ndim == 2 and name.startswith(("layers", "hidden"))
+        p
+        for name, p in network.named_parameters()
+        if p.ndim == 2 and name.startswith(("layers", "hidden", "inner", "outer"))
     }
     others = [p for p in network.parameters() if p not in hidden and p is not network.words]
     optimisers = [
@@ -139,14 +169,17 @@ def train(network: Network, data: Lessons, chances: Tensor, steps: int, batch: i
         ),
     ]
     rates = [schedule(optimiser, steps) for optimiser in optimisers]
+    loss_of = torch.compile(_loss, dynamic=False, disable=steps < _WORTH_COMPILING)
     network.train()
     for step in range(steps):
         rows = torch.searchsorted(
             chances, torch.rand(batch, device=device, dtype=chances.dtype) * chances[-1]
         )
-        loss = loss_of(network, augment(Lessons(*(part[rows] for part in data)), network.suffixes))
+        lessons = augment(data.take(rows), network.suffixes)
+        with torch.autocast(device.type, torch.bfloat16):
+            words = network.embed(lessons.rows)
+        loss = loss_of(network, words, lessons, torch.tensor(1 - 0.8 * step / steps, device=device))
         loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimiser, rate in zip(optimisers, rates, strict=True):
             optimiser.step()
             optimiser.zero_grad()
@@ -157,13 +190,10 @@ def train(network: Network, data: Lessons, chances: Tensor, steps: int, batch: i
 
 
 @torch.no_grad()
-def answers(network: Network, items: pa.Table, lexicon: Lexicon) -> Labels:
-    """The student's answers in the teacher's terms, so that one function scores both."""
-    rows, shapes = (part.to(network.words.device) for part in windows(items, lexicon))
-    outputs = network(rows, shapes)
-    parts = (
-        outputs.senses.softmax(1) * 255,
-        outputs.tags.argmax(2) * (rows > 0),
-        outputs.pointers[:, :2].argmax(2),
-    )
-    return Labels(*(part.byte().cpu().numpy() for part in parts))
+def answers(network: Network, items: pa.Table, lexicon: Lexicon) -> tuple[np.ndarray, ...]:
+    """Senses, tags and pointers, in the teacher's terms, so that one function scores both."""
+    parts = []
+    for rows, shapes in zip(*(part.split(256) for part in windows(items, lexicon)), strict=True):
+        outputs = network(network.embed(rows), shapes)
+        parts.append((outputs.senses, outputs.tags.argmax(2) * (rows > 0), outputs.pointers[:, :2].argmax(2)))
+    return tuple(torch.cat(part).numpy() for part in zip(*parts, strict=True))

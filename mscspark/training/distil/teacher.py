@@ -3,12 +3,12 @@
 import logging
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import DataLoader
@@ -16,19 +16,17 @@ from torch.utils.data import DataLoader
 from mscspark.clauses import LEFT, RIGHT, TAGS, WIDTH
 from mscspark.grammar.characters import Indices
 from mscspark.models.transformer import Subwords, Transformer
-from mscspark.training.distil.items import UNKNOWN, Gold, locate
+from mscspark.training.distil.items import Gold, locate
 from mscspark.training.distil.network import FINE_SENSES
 from mscspark.training.transformer import schedule
 
 log = logging.getLogger(__name__)
 
 
-class Labels(NamedTuple):
-    """Answers over a window. Sense probabilities are in 255ths."""
-
-    senses: NDArray[np.uint8]
-    tags: NDArray[np.uint8]
-    pointers: NDArray[np.uint8]
+def chosen_layers(base: nn.Module, ids: Tensor, mask: Tensor) -> Tensor:
+    """[n, subwords, 3 x hidden] The states half-way up, three quarters up and at the top."""
+    states = base(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
+    return torch.cat([states[(len(states) - 1) * quarters // 4] for quarters in (2, 3, 4)], 2)
 
 
 class Teacher(nn.Module):
@@ -36,8 +34,9 @@ class Teacher(nn.Module):
         super().__init__()
         self.transformer = Transformer(name).requires_grad_(False)
         self.transformer.base.encoder.layer[frozen_layers:].requires_grad_(True)
-        self.states: Callable[[Subwords], Tensor] = self.transformer.states
+        self.states: Callable[[Tensor, Tensor], Tensor] = partial(chosen_layers, self.transformer.base)
         size = self.transformer.base.config.hidden_size
+        self.state_width = 3 * size
         self.senses, self.tags = nn.Linear(size, len(FINE_SENSES)), nn.Linear(size, len(TAGS))
         self.query, self.pointers = nn.Linear(size, 512), nn.Sequential(nn.GELU(), nn.Linear(512, 2))
         self.key = nn.Linear(size, 512)
@@ -56,12 +55,18 @@ class Teacher(nn.Module):
         real = tokens.windows(at, LEFT, RIGHT).types > 0
         return subwords, parts.clamp_max(ends.shape[1] - 1), torch.from_numpy(real)
 
-    def forward(self, subwords: Subwords, parts: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def window_states(self, subwords: Subwords, parts: Tensor) -> Tensor:
+        """[n, WIDTH, state_width]"""
         device = self.transformer.mark.device
         with torch.autocast(device.type, torch.bfloat16):
-            states = self.states(subwords.to(device))
-            rows = torch.arange(len(states), device=device)[:, None]
-            states = states[rows, parts.to(device)].unflatten(1, (WIDTH, 2)).mean(2)
+            states = self.states(subwords.ids.to(device), subwords.mask.to(device))
+        rows = torch.arange(len(states), device=device)[:, None]
+        return states[rows, parts.to(device)].unflatten(1, (WIDTH, 2)).mean(2)
+
+    def forward(self, subwords: Subwords, parts: Tensor, real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        device = self.transformer.mark.device
+        states = self.window_states(subwords, parts)[:, :, -self.senses.in_features :]
+        with torch.autocast(device.type, torch.bfloat16):
             modal = states[:, LEFT]
             pointers = self.pointers(self.key(states) + self.query(modal)[:, None]).float()
             pointers = pointers.masked_fill(~real.to(device)[:, :, None], -1e4)
@@ -105,47 +110,3 @@ def train(teacher: Teacher, gold: Gold, rate: float, seed: int, batch: int = 32)
         rates.step()
         if step % 200 == 0:
             log.info("teacher step %d of %d: loss %.3f", step, len(batches), loss.item() / len(rows))
-
-
-@torch.no_grad()
-def label(teacher: Teacher, items: pa.Table, batch: int = 256) -> Labels:
-    order = np.argsort(pa.compute.utf8_length(items["text"]).to_numpy(), kind="stable")
-    batches = np.array_split(order, len(order) // batch + 1)
-    labels = Labels(*(np.zeros((len(items), width), np.uint8) for width in (len(FINE_SENSES), WIDTH, 2)))
-    for rows, inputs in zip(
-        batches, loaded(lambda rows: teacher.prepare(items.take(rows)), batches), strict=True
-    ):
-        senses, tags, pointers = teacher(*inputs)
-        # Fine-tuning on few items leaves a teacher too sure; the student learns from its doubts.
-        labels.senses[rows] = ((senses / 1.5).softmax(1) * 255).round().byte().cpu().numpy()
-        labels.tags[rows] = tags.argmax(2).byte().cpu().numpy() * inputs[2].numpy()
-        labels.pointers[rows] = pointers.argmax(1).byte().cpu().numpy()
-    return labels
-
-
-def agreement(labels: Labels, gold: Gold) -> str:
-    """How often the answers are right, where the right answer is known."""
-    known = ~gold.senses.all(1)
-    scores = {"sense": gold.senses[np.arange(len(gold.items)), labels.senses.argmax(1)][known]}
-    scores["tag"] = (labels.tags == gold.tags)[(gold.tags != UNKNOWN) & (labels.tags > 0)]
-    for column, role in enumerate(("verb", "subject")):
-        scores[role] = (labels.pointers == gold.pointers)[
-            known & (gold.pointers[:, column] != UNKNOWN), column
-        ]
-    return ", ".join(f"{name} {100 * right.mean():.1f}" for name, right in scores.items() if np.size(right))
-
-
-@torch.no_grad()
-def word_priors(transformer: Transformer, words: list[str], width: int) -> NDArray[np.float16]:
-    """The main components of the encoder's own input vectors for each word."""
-    encoded = transformer.tokeniser(
-        [" " + word for word in words], add_special_tokens=False, padding=True, return_tensors="pt"
-    )
-    table = transformer.base.get_input_embeddings().weight.float().cpu()
-    vectors = functional.embedding_bag(
-        encoded["input_ids"], table, per_sample_weights=encoded["attention_mask"].float(), mode="sum"
-    )
-    vectors = functional.normalize(vectors, dim=1)
-    vectors -= vectors.mean(0)
-    reduced = vectors @ torch.linalg.svd(vectors.T @ vectors).U[:, :width]
-    return (reduced / reduced.std()).half().numpy()

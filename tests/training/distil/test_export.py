@@ -13,11 +13,11 @@ from mscspark.training.distil.student import Lessons, augment  # noqa: E402
 
 def test_the_int8_graph_follows_the_network_whatever_the_batch():
     torch.manual_seed(0)
-    network = Network(Shape(32, (1, 0, 2), 48, 8), torch.randn(100, 4), torch.zeros(100).long())
+    network = Network(Shape(32, (1, 0, 2), 48, 8), torch.randint(-40, 40, (100, 4)), torch.zeros(100).long())
     rows, shapes = torch.randint(1, 100, (70, WIDTH)), torch.randint(1, 7, (70, WIDTH))
     encoder = Encoder(to_onnx(network, rows, shapes))
     inputs = rows.int().numpy(), shapes.byte().numpy()
-    together, expected = encoder.encode(*inputs), network(rows, shapes)
+    together, expected = encoder.encode(*inputs), network(network.embed(rows), shapes)
 
     np.testing.assert_allclose(together.context, expected.context.detach(), atol=0.03)
     assert (together.tags == expected.tags.argmax(2).numpy()).mean() > 0.9
@@ -33,10 +33,10 @@ def test_augmenting_keeps_the_modal_in_place_and_pointers_on_their_words():
     tags = torch.full_like(rows, TAGS.index("NN"))
     tags[:, [5, 25]], tags[:, [16, 20]] = TAGS.index("."), TAGS.index(",")
     pointers = torch.tensor([22, 14]).repeat(500, 1)
-    changed = augment(
-        Lessons(rows, torch.ones_like(rows), tags, pointers, None, None), torch.arange(WIDTH + 1)
-    )
+    lessons = Lessons(rows, torch.ones_like(rows), tags, pointers, None, None, None, rows[:, :, None])
+    changed = augment(lessons, torch.arange(WIDTH + 1))
 
     assert (changed.pointers != pointers).any()
     assert (changed.rows[:, CENTRE] == CENTRE + 1).all()
     assert (changed.rows.gather(1, changed.pointers) == pointers + 1).all()
+    assert (changed.token_gists[:, :, 0] == changed.rows)[changed.rows > 0].all()
