@@ -98,7 +98,7 @@ def _hard_cases(options: Options, finders: dict[str, Finder]) -> Table:
             gold = {modal["start"]: modal["modal"] for modal in case["modals"]}
             if {one.start: one.modal or gold.get(one.start) for one in found if one.text == text} != gold:
                 failed.append(case["kind"])
-        kinds = ", ".join(dict.fromkeys(failed))
+        kinds = ", ".join(dict.fromkeys(failed)).replace("_", " ")
         rows.append({"System": name, "Right": len(cases) - len(failed), "Of": len(cases), "Fails on": kinds})
     return Table(
         "Hard cases of detection",

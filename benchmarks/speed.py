@@ -20,7 +20,7 @@ _SMALL_WORDS, _PASSAGE_CHARACTERS = 5000, 4000
 class Contender(NamedTuple):
     arguments: list[str]
     words: float
-    """Enough for about 20 seconds' work."""
+    """Enough that a second's doubt about start-up matters little: 10 to 30 seconds' work."""
     cores: int = 2
 
 
@@ -33,9 +33,9 @@ class Run(NamedTuple):
 def _contenders(options: Options) -> dict[str, Contender]:
     ours = ["mscspark", "label", "--model", options.models[0]]
     contenders = {
-        OURS: Contender(ours, 28e6),
+        OURS: Contender(ours, 56e6),
         ONE_CORE: Contender(ours, 28e6, cores=1),
-        TUNED: Contender(["benchmarks.peers", "tuned"], 1e6),
+        TUNED: Contender(["benchmarks.peers", "tuned"], 3e6),
         PLAIN: Contender(["benchmarks.peers", "plain"], 2e5),
     }
     if options.spark_nlp:

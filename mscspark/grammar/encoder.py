@@ -6,8 +6,8 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-# Windows at a time. A few dozen keep every layer's activations in the core's own cache.
-_STEP = 64
+# Windows at a time: enough to repay fetching the weights, and few enough to stay in the cache.
+_STEP = 256
 
 
 class Encoding(NamedTuple):
@@ -21,6 +21,14 @@ class Encoding(NamedTuple):
     def take(self, rows: NDArray[np.intp]) -> "Encoding":
         parts: list[Any] = [part[rows] for part in self]
         return Encoding(*parts)
+
+
+def _argmax(scores: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """`scores.argmax(-1)`, twice as fast: NumPy is slow over many short rows."""
+    across = np.ascontiguousarray(scores.reshape(-1, scores.shape[-1]).T)
+    countdown = np.arange(len(across), 0, -1, dtype=np.uint8)[:, None]
+    first = len(across) - ((across == across.max(0)).view(np.uint8) * countdown).max(0)
+    return first.reshape(scores.shape[:-1])
 
 
 class Encoder:
@@ -41,7 +49,7 @@ class Encoder:
         for first in range(0, len(rows), _STEP):
             feed = {"rows": rows[first : first + _STEP], "shapes": shapes[first : first + _STEP]}
             tags, *others = self._session.run(["tag_scores", "pointer_scores", "context", "modality"], feed)
-            parts.append((tags.argmax(2).astype(np.uint8), *others))
+            parts.append((_argmax(tags), *others))
         tags, pointers, context, modality = map(np.concatenate, zip(*parts, strict=True))
         return Encoding(
             tags * (rows > 0), pointers[:, 0].argmax(1), pointers[:, 1], context, modality.ravel()

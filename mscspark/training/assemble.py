@@ -15,6 +15,7 @@ from mscspark.labeller import Labeller
 from mscspark.models.bundle import SHIPPED, Bundle
 from mscspark.models.svm import Floats, Inventory, Svms, by_modal
 from mscspark.training.calibration import share_shift
+from mscspark.training.design import Scales
 from mscspark.training.evaluation import answer, card_entry, scorable
 from mscspark.training.fca import fit_diagrams
 from mscspark.training.fit import Recipe, fit_svms
@@ -23,7 +24,8 @@ from mscspark.training.labelled import read_items
 from mscspark.training.train import FcaOptions, senses_of, sources
 from mscspark.training.vectors import load_vectors
 
-RECIPE = Recipe(min_count=3, limit=3000)
+RECIPE = Recipe(scales=(Scales(0.1, 0.05, 0.4),), min_count=3, limit=3000)
+"""The context vector has learnt these very senses, so the other features may only adjust it."""
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +36,10 @@ def teacher_targets(items: Sequence[Item], inventory: Inventory) -> Floats:
     return np.array([[item.columns.get(name) or 0 for name in names] for item in items], float)
 
 
-def fit_shipped(examples: Examples, vectors: Vectors, recipe: Recipe = RECIPE) -> Svms:
+def fit_shipped(examples: Examples, vectors: Vectors) -> Svms:
     """The teacher's items calibrate the SVMs: they are in natural proportions, and new to the encoder."""
     inventory, senses = senses_of(examples.items)
-    data = examples.clauses, senses, groups(examples.items), inventory, vectors, recipe
+    data = examples.clauses, senses, groups(examples.items), inventory, vectors, RECIPE
     targets = teacher_targets(examples.items, inventory)
     if not targets.any():
         return fit_svms(*data).svms

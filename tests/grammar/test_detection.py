@@ -85,6 +85,5 @@ def test_semi_modals_are_found_only_when_asked_for(marked):
     check(re.sub(r"[][]", "", marked))
 
 
-@pytest.mark.xfail(strict=True, reason="the encoder takes this Will for a name")
 def test_will_between_ambiguous_words_of_a_headline():
     check("Fed [Will] Cut Rates")

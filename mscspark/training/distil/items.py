@@ -139,7 +139,8 @@ def unlabelled(
     made = [
         rewritten(tokens, lexicon, rewrite, round(rewrite.wanted * share), random) for rewrite in REWRITES
     ]
-    return cut_out(tokens, find_candidates(tokens, semi_modals=True).tokens), pa.concat_tables(made)
+    distinct = pa.concat_tables(made).group_by(["text", "start"], use_threads=False).aggregate([])
+    return cut_out(tokens, find_candidates(tokens, semi_modals=True).tokens), distinct
 
 
 def made_look_alikes(texts: pa.ChunkedArray, lexicon: Lexicon, seed: int, each: int) -> Gold:

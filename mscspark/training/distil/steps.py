@@ -156,7 +156,7 @@ def learn(
     work: Path,
     width: int = 128,
     layers: str = "1,2,0,4,8,0,1",
-    steps: int = 12_000,
+    steps: int = 14_000,
     batch: int = 1024,
     seed: int = 0,
 ) -> None:

@@ -92,7 +92,7 @@ def weights(lessons: Lessons) -> Tensor:
 
 
 def augment(batch: Lessons, suffixes: Tensor) -> Lessons:
-    """Make the batch look like real text: single sentences, no punctuation, odd case, unknown words."""
+    """Make the batch look like real text: sentences, headlines, no punctuation, odd case, unknown words."""
     rows, shapes, tags, pointers, senses, trust, gist, token_gists = batch
     columns = torch.arange(WIDTH, device=rows.device)
 
@@ -102,9 +102,11 @@ def augment(batch: Lessons, suffixes: Tensor) -> Lessons:
     stops = tags == _STOP
     earlier = (stops & (columns < CENTRE)).flip(1).cumsum(1).flip(1) > 0
     later = (stops & (columns > CENTRE)).cumsum(1) - stops.long() > 0
-    alone = some(0.15)
+    headline = some(0.025)
+    alone = headline | some(0.15)
     dropped = (earlier & (alone | some(0.1))) | (later & (columns > CENTRE) & (alone | some(0.1)))
     dropped |= (tags >= _STOP) & (tags != TAGS.index("XX")) & some(0.05)
+    dropped |= headline & (stops | ((tags == TAGS.index("DT")) & (columns != CENTRE - 1)))
     kept = ~dropped | (columns == CENTRE)
     places = kept.cumsum(1)
     places = torch.where(kept, places - places[:, CENTRE, None] + CENTRE, WIDTH)
@@ -117,8 +119,8 @@ def augment(batch: Lessons, suffixes: Tensor) -> Lessons:
     pointers = torch.where(pointers == WIDTH, CENTRE, pointers)
 
     cased = (shapes >= _LOWER) & (shapes <= _UPPER)
-    for shape, share in ((_LOWER, 0.08), (_UPPER, 0.03), (_TITLE, 0.02)):
-        shapes = torch.where(cased & some(share), shape, shapes)
+    for shape, chosen in ((_TITLE, headline), (_LOWER, some(0.08)), (_UPPER, some(0.03))):
+        shapes = torch.where(cased & chosen, shape, shapes)
     forgotten = (rows > FIRST_WORD_ROW + 150) & (columns != CENTRE) & some(0.04, WIDTH)
     rows = torch.where(forgotten, suffixes[rows], rows)
     return Lessons(rows, shapes, tags, pointers, senses, trust, gist, token_gists)
