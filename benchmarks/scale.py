@@ -130,6 +130,7 @@ def main() -> None:
     parser.add_argument("--times", type=int, default=10)
     parser.add_argument("--cores", type=int, default=2)
     given = parser.parse_args()
+    given.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=given.scratch.absolute()) as name:
         folder = Path(name)
         grow(given.corpus, folder, given.times)
