@@ -58,6 +58,10 @@ def _chunks(work: Path) -> list[Path]:
     return sorted((work / "labels").glob("*.npz"), key=lambda path: int(path.stem))
 
 
+def _done(work: Path) -> int:
+    return max((int(path.stem) for path in _chunks(work)), default=0)
+
+
 def _taught(work: Path) -> tuple[pa.Table, Labels]:
     """The items that the teacher has labelled so far, and its labels."""
     answers = Labels.concat([Labels(**np.load(path)) for path in _chunks(work)])
@@ -87,10 +91,10 @@ def gather(data: Path, work: Path, seed: int = 0, share: float = 1.0) -> None:
     """Cut out the items that the teacher may label. SHARE below 1 makes a trial run."""
     corpus = _usable_corpus(data)
     corpus = corpus.filter(np.random.default_rng(seed).random(len(corpus)) < share)
-    held_out = corpus["lot"].to_numpy() == _HELD_OUT_LOT
-    natural, made = items.unlabelled(corpus["text"].filter(~held_out), _lexicon(work), seed, share)
+    held_out, lexicon = corpus["lot"].to_numpy() == _HELD_OUT_LOT, _lexicon(work)
+    natural, made = items.unlabelled(corpus["text"].filter(~held_out), lexicon, seed, share)
     kinds = {
-        "held out": items.unlabelled(corpus["text"].filter(held_out), _lexicon(work), seed, 0)[0],
+        "held out": items.unlabelled(corpus["text"].filter(held_out), lexicon, seed, 0)[0],
         "natural": natural,
         "made": made,
         "gold": pa.concat_tables([_senses(data, "train").items, _trees(data, "train")[0].items]),
@@ -134,7 +138,7 @@ def teach(
 
     table = pq.read_table(work / "items.parquet")[:count].combine_chunks()
     (work / "labels").mkdir(exist_ok=True)
-    for first in range(max((int(path.stem) for path in _chunks(work)), default=0), len(table), _CHUNK):
+    for first in range(_done(work), len(table), _CHUNK):
         chunk = table[first : first + _CHUNK]
         np.savez(work / "chunk.npz", **labels.label(model, reader, chunk)._asdict())
         (work / "chunk.npz").rename(work / "labels" / f"{first + len(chunk)}.npz")
@@ -146,7 +150,7 @@ def _every(step: int, gold: Gold) -> Gold:
 
 def sift(work: Path, seed: int = 0) -> None:
     """Put first, among the items not yet labelled, those that the last student finds hard."""
-    table, done = pq.read_table(work / "items.parquet"), int(_chunks(work)[-1].stem)
+    table, done = pq.read_table(work / "items.parquet"), _done(work)
     rest = choosing.by_doubt(table[done:], (work / "encoder.onnx").read_bytes(), _lexicon(work), seed)
     pq.write_table(pa.concat_tables([table[:done], rest]), work / "items.parquet")
 
