@@ -7,6 +7,8 @@ import pyarrow as pa
 FORMAT_VERSION = 1
 """The version of an output folder, recorded in its `run.json`."""
 
+CLASH_PREFIX = "meta_"
+"""Goes before a metadata column that is named like one of ours."""
 PROBABILITY_PREFIX = "p_"
 
 OCCURRENCES = pa.schema(

@@ -16,7 +16,6 @@ from mscspark.corpus.items import find_column, key
 MAX_COLUMNS, _KEPT_COLUMNS = 1000, 100
 OVERFLOW = "meta_overflow"
 """Holds the rarer fields as a JSON object, when there are too many for a column each."""
-CLASH_PREFIX = "meta_"
 _OURS = {*schema.OCCURRENCES.names, *schema.DOCUMENTS.names}
 
 Column = tuple[str, Any]
@@ -198,7 +197,7 @@ def finish(named: Iterable[Column], id_names: Sequence[str], size: int) -> pa.Ta
             column = _cast(column, pa.string())
         elif column.type == pa.string():
             column = _typed(column)
-        finished.append((CLASH_PREFIX + name if key(name) in _OURS else name, column))
+        finished.append((schema.CLASH_PREFIX + name if key(name) in _OURS else name, column))
     return tidy(finished, size)
 
 

@@ -11,6 +11,7 @@ from mscspark.corpus.items import find_column, id_columns
 from mscspark.corpus.planning import Plan, format_by_name
 from mscspark.corpus.reading import items
 from mscspark.corpus.shards import Part
+from mscspark.schema import CLASH_PREFIX
 from mscspark.settings import Reading
 
 _OPENED_FILES, _TRIED_ITEMS = 10, 1000
@@ -66,7 +67,7 @@ def _first_batch(part: Part, plan: Plan, reading: Reading) -> tuple[Origin | Non
 
 
 def _describe(origin: Origin, batch: Batch, reading: Reading) -> dict[str, Any]:
-    names = [name.removeprefix("meta_") for name in batch.metadata.column_names]
+    names = [name.removeprefix(CLASH_PREFIX) for name in batch.metadata.column_names]
     given, at = batch.given_ids[0].as_py(), find_column(names, id_columns(reading))
     return {
         "text_column": origin.text_column,

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from mscspark.clauses import CENTRE, TAGS, WIDTH, Clauses
 from mscspark.errors import UsageError
+from mscspark.schema import CLASH_PREFIX
 from mscspark.vocabulary import Keys, Vocabulary, scramble, word_keys
 
 Bits = NDArray[np.uint64]
@@ -100,7 +101,7 @@ def value_keys(clauses: Clauses, metadata: pa.Table | None, columns: Sequence[st
     # A corpus may spell a column in any case, and one named like ours, such as `time`, is `meta_time`.
     given = {name.lower(): name for name in metadata.column_names} if metadata else {}
     for feature, column in enumerate(map(str.lower, columns), len(FEATURES)):
-        if name := given.get(f"meta_{column}") or given.get(column):
+        if name := given.get(CLASH_PREFIX + column) or given.get(column):
             keys[:, feature] = word_keys(metadata_text(metadata, name))
     return keys
 

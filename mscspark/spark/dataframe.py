@@ -14,12 +14,12 @@ from pyspark.sql.types import StringType, StructField, StructType
 from mscspark import schema
 from mscspark.errors import UsageError
 from mscspark.grammar.parsers import Parse
+from mscspark.schema import CLASH_PREFIX
 from mscspark.settings import Labelling
 from mscspark.spark import nlp_annotations
 from mscspark.spark.model import Model
 from mscspark.spark.session import share_s3_settings
 
-_CLASH_PREFIX = "meta_"
 _OUTPUT_BYTES = 16 << 20
 
 
@@ -91,7 +91,7 @@ def _beside(ours: StructType, kept: list[StructField], names: list[str]) -> Stru
     for field in kept:
         name = field.name
         while name.lower() in reserved or (name != field.name and name.lower() in names):
-            name = _CLASH_PREFIX + name
+            name = CLASH_PREFIX + name
         fields.append(StructField(name, field.dataType, metadata=field.metadata))
     return StructType(fields)
 
